@@ -1,0 +1,1 @@
+"""The frozen values that each step hands to the next, and the verdict rule."""

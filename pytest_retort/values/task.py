@@ -1,0 +1,96 @@
+"""What an agent is asked to do, and how that is checked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from pytest_retort.errors import Place
+
+
+@dataclass(frozen=True, kw_only=True)
+class GitSource:
+    """Outside material at a pinned commit. Without `paths`, the whole tree."""
+
+    repo: str
+    commit: str
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Service:
+    """A server that a cell needs, such as a database. Both commands are shell lines."""
+
+    name: str
+    command: str
+    ready: str
+    timeout_seconds: float = 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement:
+    """One thing that must be true. With no checks and no hidden tests, the judge decides it."""
+
+    id: str
+    text: str
+    how_to_verify: str = ""
+    checks: tuple[str, ...] = ()  # "test_api.py::test_create", without parameters
+    hidden_tests: tuple[str, ...] = ()  # ids as the language's runner reports them
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """Replace the one occurrence of `old` in a file."""
+
+    file: str
+    old: str
+    new: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solution:
+    """A known answer to a task: its base, then its own files, then `edits` and `remove`."""
+
+    name: str
+    description: str = ""
+    languages: tuple[str, ...] = ()
+    base: str | None = None
+    edits: tuple[Edit, ...] = ()
+    remove: tuple[str, ...] = ()
+    fails: tuple[str, ...] = ()  # requirement ids, "own-tests" or "seed-tests"; none when right
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    name: str
+    prompt: str
+    folder: Path
+    source: str = ""  # loads this task again: a bundled name, an absolute folder or a git source
+    description: str = ""
+    # Empty when the task has no REQUIREMENTS.json: each check and hidden test is then one.
+    requirements: tuple[Requirement, ...] = ()
+    languages: tuple[str, ...] = ()  # empty: any
+    timeout_minutes: float | None = None
+    max_turns: int | None = None
+    own_tests: Literal["required", "optional"] = "required"
+    setup: str | None = None
+    test: str | None = None
+    test_timeout_minutes: float | None = None  # for one run of the tests
+    leave_out: tuple[str, ...] = ()  # ids of seed or hidden tests that never count against the work
+    workdir: str = "."
+    env: Mapping[str, str] = field(default_factory=dict)
+    pass_env: tuple[str, ...] = ()
+    services: tuple[Service, ...] = ()
+    image: str | None = None
+    repository: GitSource | None = None  # laid down first, then `seed_folder`
+    repository_folder: Path | None = None  # from --retort-source: used instead of a clone
+    seed_folder: Path | None = None
+    checks_folder: Path | None = None
+    hidden_tests_folder: Path | None = None
+    solutions_folder: Path | None = None
+    solutions: Mapping[str, Solution] = field(default_factory=dict)
+    base_folders: tuple[Path, ...] = ()  # of the tasks that it extends, nearest first
+    requirement_places: Mapping[str, Place] = field(default_factory=dict)  # by id, for messages
+    notes: tuple[str, ...] = ()  # for the header

@@ -1,0 +1,75 @@
+"""The one rule that turns an attempt and a score into a status."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from pytest_retort.values.attempt import Attempt, Ending
+from pytest_retort.values.score import Score, SuiteResult
+
+VERDICTS = frozenset({"passed", "failed"})  # the statuses that count for a stack
+LIMIT_ENDINGS = frozenset(
+    {
+        Ending.TIME_LIMIT,
+        Ending.STALL_LIMIT,
+        Ending.TURN_LIMIT,
+        Ending.COST_LIMIT,
+        Ending.CONTEXT_FULL,
+    }
+)
+SCORED_ENDINGS = LIMIT_ENDINGS | {Ending.FINISHED}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    status: str
+    reason: str | None = None
+
+
+def decide(attempt: Attempt | None, score: Score | None) -> Verdict:
+    if attempt is None:
+        return Verdict("running")
+    why = attempt.detail or attempt.ending.replace("_", " ")
+    if attempt.ending in (Ending.INTERRUPTED, Ending.CAPPED):
+        return Verdict(attempt.ending.value, why)
+    if attempt.ending in LIMIT_ENDINGS:
+        return Verdict("failed", why)
+    if attempt.ending != Ending.FINISHED:
+        return Verdict("error", why)
+    if score is None:
+        return Verdict("unscored", "the work has not been scored")
+    if score.error:
+        return Verdict("error", score.error)
+    faults = list(shortcomings(score))
+    return Verdict("failed", "; ".join(faults)) if faults else Verdict("passed")
+
+
+def shortcomings(score: Score) -> Iterator[str]:
+    """Each way in which scored work falls short, in a few words."""
+    if fault := own_tests_fault(score):
+        yield fault
+    if fault := seed_tests_fault(score):
+        yield fault
+    if unmet := [result.id for result in score.requirements if not result.met]:
+        yield f"unmet: {', '.join(unmet)}"
+
+
+def own_tests_fault(score: Score) -> str | None:
+    tests = score.tests or SuiteResult()
+    if tests.problem:
+        return f"own tests: {tests.problem.splitlines()[0]}"
+    if tests.failed:
+        return f"{tests.failed} of its own tests failed"
+    if score.tests_required and not tests.passed:
+        return "it has no tests that ran"
+    return None
+
+
+def seed_tests_fault(score: Score) -> str | None:
+    tests = score.seed_tests or SuiteResult()
+    if tests.problem:
+        return f"the seed's tests: {tests.problem.splitlines()[0]}"
+    if tests.failed:
+        return f"{tests.failed} of the seed's tests failed"
+    return None
