@@ -1,0 +1,1 @@
+"""adrianco/retort's experiment files, translated into a matrix of ours."""

@@ -1,0 +1,1 @@
+"""Task folders in, Task values out."""

@@ -1,0 +1,1 @@
+"""Text, YAML, JSON and CSV as people really save them."""
