@@ -1,0 +1,76 @@
+"""The image for a box: pulled or built once, however many workers ask."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pytest_retort.errors import BenchError
+from pytest_retort.sandboxes.containers.engine import engine_errors
+from pytest_retort.values.cell import SandboxSettings
+
+if TYPE_CHECKING:
+    from docker import APIClient
+
+DOCKERFILE = Path(__file__).with_name("Dockerfile")
+DEFAULT_BASE = "golang:1-trixie"
+LOG_TAIL = 1500
+
+
+def ready_image(api: APIClient, settings: SandboxSettings) -> dict[str, Any]:
+    """The engine's description of the image."""
+    from docker.errors import NotFound
+    from filelock import FileLock
+
+    base = settings.base_image or DEFAULT_BASE
+    name = settings.image or f"pytest-retort:{_digest(DOCKERFILE.read_text() + base)}"
+    with engine_errors(f"get the image {name}"):
+        with suppress(NotFound):
+            return _described(api, name)
+        lock = Path(tempfile.gettempdir(), f"retort-{os.getuid()}-image-{_digest(name)}.lock")
+        with FileLock(lock):
+            with suppress(NotFound):
+                return _described(api, name)
+            if settings.image:
+                _pull(api, name)
+            else:
+                _build(api, name, base)
+        return _described(api, name)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _described(api: APIClient, name: str) -> dict[str, Any]:
+    return dict(api.inspect_image(name))  # type: ignore[no-untyped-call]
+
+
+def _pull(api: APIClient, name: str) -> None:
+    for event in api.pull(name, stream=True, decode=True):
+        if "error" in event:
+            raise BenchError(f"Docker could not pull {name}: {event['error']}")
+
+
+def _build(api: APIClient, name: str, base: str) -> None:
+    proxies = {key: value for key, value in os.environ.items() if key.lower().endswith("_proxy")}
+    log = ""
+    for event in api.build(
+        fileobj=io.BytesIO(DOCKERFILE.read_bytes()),
+        tag=name,
+        buildargs={"BASE_IMAGE": base, **proxies},
+        rm=True,
+        forcerm=True,
+        decode=True,
+    ):
+        log += event.get("stream", "")
+        if "error" in event:
+            raise BenchError(
+                f"Docker could not build an image from {base}: {event['error']}\n"
+                f"{log[-LOG_TAIL:]}\nUse a base_image with apt-get, or name an image of your own."
+            )

@@ -1,0 +1,109 @@
+"""Ports in and out of a container, with no bridge.
+
+The supervisor makes sockets in the container's network and hands them to us over its Unix socket.
+"""
+
+from __future__ import annotations
+
+import socket
+import struct
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from weakref import WeakSet
+
+from pytest_retort.errors import BenchError
+from pytest_retort.sandboxes.host.supervised import SupervisedBox
+from pytest_retort.sandboxes.protocol import Process
+
+
+class RelayedBox(SupervisedBox):
+    """A box with a network of its own, and with other names for some programs."""
+
+    def __init__(
+        self,
+        control: socket.socket,
+        resources: ExitStack,
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        aliases: Mapping[str, str],
+    ) -> None:
+        super().__init__(control, resources, cwd=cwd, env=env)
+        self._aliases = aliases
+        self._reached: dict[int, int] = {}
+        self._exposed: set[int] = set()
+        self._sockets: WeakSet[socket.socket] = WeakSet()
+        resources.callback(self._shut_sockets)
+
+    def start(
+        self, args: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
+    ) -> Process:
+        return super().start([self._aliases.get(args[0], args[0]), *args[1:]], cwd=cwd, env=env)
+
+    def reach(self, port: int) -> int:
+        with self._lock:
+            if port not in self._reached:
+                listener = socket.create_server(("127.0.0.1", 0))
+                self._reached[port] = listener.getsockname()[1]
+                self._serve(listener, lambda: self._socket_inside("connect", port))
+            return self._reached[port]
+
+    def expose(self, port: int) -> None:
+        with self._lock:
+            if port not in self._exposed:
+                listener = self._socket_inside("listen", port)
+                self._exposed.add(port)
+                self._serve(listener, lambda: socket.create_connection(("localhost", port)))
+
+    def _socket_inside(self, action: str, port: int) -> socket.socket:
+        reply, fds = self.ask(do=action, port=port)
+        if not fds:
+            raise BenchError(f"Port {port} in the container: {reply.get('error')}.")
+        return socket.socket(fileno=fds[0])
+
+    def _serve(self, listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
+        def accept() -> None:
+            with listener, suppress(OSError):
+                while True:
+                    _in_background(self._relay, listener.accept()[0], connect)
+
+        self._sockets.add(listener)
+        _in_background(accept)
+
+    def _relay(self, client: socket.socket, connect: Callable[[], socket.socket]) -> None:
+        with client:
+            try:
+                server = connect()
+            except (OSError, BenchError):
+                client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+                return
+            with server:
+                with self._lock:
+                    self._sockets.update((client, server))
+                answering = _in_background(_copy, server, client)
+                _copy(client, server)
+                answering.join()
+
+    def _shut_sockets(self) -> None:
+        with self._lock:
+            for each in self._sockets:
+                with suppress(OSError):
+                    each.shutdown(socket.SHUT_RDWR)
+
+
+def _copy(source: socket.socket, sink: socket.socket) -> None:
+    with suppress(OSError):
+        # Held back for more, the second piece of a small answer would come 40 ms late.
+        sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        while data := source.recv(65536):
+            sink.sendall(data)
+    with suppress(OSError):
+        sink.shutdown(socket.SHUT_WR)
+
+
+def _in_background(function: Callable[..., None], *args: object) -> threading.Thread:
+    thread = threading.Thread(target=function, args=args, daemon=True)
+    thread.start()
+    return thread

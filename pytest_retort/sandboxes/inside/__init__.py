@@ -1,0 +1,1 @@
+"""What runs inside a box. It uses the standard library alone."""
