@@ -1,0 +1,1 @@
+"""Toolchains, test runners and coverage: one file a language."""

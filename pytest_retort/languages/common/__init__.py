@@ -1,0 +1,1 @@
+"""What several languages do in the same way."""

@@ -1,0 +1,80 @@
+"""Reading the work's files, which may be anything."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pytest_retort.errors import NotMeasured
+from pytest_retort.languages.authored import authored_files
+from pytest_retort.languages.protocol import Language
+
+TEXT_LIMIT = 4_000_000
+# Settings, declarations, build scripts, and other people's code.
+NOT_SOURCE = re.compile(
+    r"\.(d|config)\.[cm]?[jt]s$|(^|/)(project\.clj|build\.clj|user\.clj|build\.rs)$"
+    r"|(^|/)(vendor|third[_-]?party|external)/"
+)
+
+
+def source_files(language: Language, project: Path) -> list[Path]:
+    """What coverage is a share of: authored code that is not a test."""
+    return [
+        project / file
+        for file in authored_files(project)
+        if file.suffix in language.suffixes
+        and not language.is_test(file)
+        and not NOT_SOURCE.search(str(file))
+    ]
+
+
+def files_like(project: Path, *patterns: str) -> list[Path]:
+    """The authored files whose path ends in one of the glob patterns."""
+    return [project / file for file in authored_files(project) if any(map(file.match, patterns))]
+
+
+def text_of(path: Path) -> str:
+    """Empty for what is missing, or is a FIFO or a device, on which a read would hang."""
+    if not path.is_file():
+        return ""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(TEXT_LIMIT)
+
+
+def json_object(path: Path) -> dict[str, Any]:
+    """Empty for a missing file."""
+    try:
+        value = json.loads(text_of(path) or "{}")
+    except (ValueError, RecursionError) as error:
+        raise NotMeasured(f"{path.name} is not JSON: {error}") from error
+    if not isinstance(value, dict):
+        raise NotMeasured(f"{path.name} is not a JSON object")
+    return value
+
+
+def remove_output(project: Path, paths: Iterable[Path]) -> None:
+    """Delete earlier build output, but never through a link that leads out of the project."""
+    for path in paths:
+        if not path.parent.resolve().is_relative_to(project.resolve()):
+            continue
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+
+
+@contextmanager
+def leaving_no(*paths: Path) -> Iterator[None]:
+    """Remove what a build adds at `paths`, such as a lock file that the work did not have."""
+    absent = [path for path in paths if not os.path.lexists(path)]
+    try:
+        yield
+    finally:
+        for path in absent:
+            remove_output(path.parent, [path])

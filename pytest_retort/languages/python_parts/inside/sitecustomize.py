@@ -1,0 +1,7 @@
+"""Takes the place of any other `sitecustomize` while tests start."""
+
+import sys
+
+if getattr(sys, "orig_argv", [])[1:3] == ["-m", "pytest"]:
+    # The project is not yet on sys.path, so no file of its own can stand in for pytest.
+    import pytest  # noqa: F401

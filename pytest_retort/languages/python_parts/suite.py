@@ -1,0 +1,212 @@
+"""Running a Python project's tests, with pytest, which runs unittest's too."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pytest_retort.languages.common.job import output_tail
+from pytest_retort.languages.common.sources import text_of
+from pytest_retort.languages.common.toolchain import whole_run
+from pytest_retort.languages.protocol import Site, SuiteRequest
+from pytest_retort.languages.python_parts.guard import Guard, make_guard
+from pytest_retort.languages.python_parts.packages import installed
+from pytest_retort.languages.python_parts.report import Report, read_report
+from pytest_retort.languages.python_parts.settings import confining_options
+from pytest_retort.languages.python_parts.venv import venv_of
+from pytest_retort.sandboxes.protocol import Completed
+from pytest_retort.values.score import SuiteResult
+
+PYTEST = "python -m pytest"
+INSIDE = Path(__file__).with_name("inside")
+NO_TESTS_COLLECTED = 5
+COVERAGE_CONFIG = """\
+[run]
+data_file = {data}
+parallel = true
+sigterm = true
+include = {project}/*
+omit = */site-packages/*
+disable_warnings = no-data-collected, already-imported, trace-changed, couldnt-parse, no-sysmon
+[report]
+exclude_lines =
+"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Suite:
+    """One run. `site.scratch` is its own."""
+
+    site: Site
+    request: SuiteRequest
+    sources: Sequence[Path] = ()  # the files whose coverage is wanted
+    only: Sequence[Path] = ()  # run these test files and no others
+    explained: bool = True  # False: only which tests pass is wanted, which is quicker to learn
+    alone: bool = False  # take no settings from above the task's `workdir`
+
+    def run(self) -> SuiteResult:
+        site, request = self.site, self.request
+        site.scratch.mkdir(exist_ok=True)
+        guard = make_guard(site, request.original) if request.original else None
+        if guard:
+            _drop_byte_code(request.project)
+        self._write_probe(guard)
+        completed = self._launch(request.command or PYTEST, guard)
+        report = read_report(self._report)
+        if request.command and not report.started and not completed.timed_out:
+            if not request.only:
+                return self._with_coverage(_by_exit_code(request.command, completed))
+            # Hidden tests are told apart by their ids, which only pytest gives.
+            completed = self._launch(PYTEST, guard)
+            report = read_report(self._report)
+        elif not report.started and not completed.timed_out and self._inherits_settings():
+            # A new project in a large repository may lack what the top conftest.py imports.
+            return replace(
+                self, alone=True, site=replace(site, scratch=site.scratch / "alone")
+            ).run()
+        if not guard and request.project.is_relative_to(site.path):
+            _import_paths_note(site).write_text("\n".join(report.import_paths), errors="replace")
+        problem = _problem(report, completed, site.timeout)
+        cases = tuple(report.results.values()) if problem else report.cases
+        return self._with_coverage(SuiteResult(cases=cases, problem=problem, runner="pytest"))
+
+    @property
+    def _probe(self) -> Path:
+        return self.site.scratch / "probe"
+
+    @property
+    def _report(self) -> Path:
+        return self.site.scratch / "report.jsonl"
+
+    @property
+    def _coverage_config(self) -> Path:
+        return self._probe / "coverage.ini"
+
+    @property
+    def _coverage_summary(self) -> Path:
+        return self.site.scratch / "coverage.json"
+
+    def _inherits_settings(self) -> bool:
+        return not self.alone and self.site.path.parent != self.site.private.parent
+
+    def _added_variables(self, guard: Guard | None) -> dict[str, str]:
+        plugins = guard.plugins if guard else ()
+        options = ["-p", "retort_probe", "-o", f"cache_dir={self.site.scratch / 'cache'}"]
+        options += ["--color=no", *(f"-p{name}" for name in plugins)]
+        options += ["--tb=short"] if self.explained else ["--tb=native", "--assert=plain"]
+        outside = self.site.path.parent if self.alone else self.site.private.parent
+        options += confining_options(self.request.project, outside)
+        if "pytest_cov" in plugins or (not guard and "pytest-cov" in installed(venv_of(self.site))):
+            options.append("--no-cov")
+        added = {"PYTHONPATH": str(self._probe), "PYTEST_ADDOPTS": shlex.join(options)}
+        return added | ({"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"} if guard else {})
+
+    def _import_paths(self, guard: Guard | None) -> list[str]:
+        """A `src` folder; and for the task's tests, what the work's own settings had added."""
+        source = self.request.project / "src"
+        paths = [str(source)] if source.is_dir() and not (source / "__init__.py").exists() else []
+        return paths + (text_of(_import_paths_note(self.site)).splitlines() if guard else [])
+
+    def _write_probe(self, guard: Guard | None) -> None:
+        shutil.copytree(INSIDE, self._probe, ignore=shutil.ignore_patterns("__*"))
+        project = self.request.project.resolve()
+        text = COVERAGE_CONFIG.format(data=self.site.scratch / "measured", project=project)
+        self._coverage_config.write_text(text.replace("$", "$$"), encoding="utf-8")
+        settings = {
+            "project": str(project),
+            "report": str(self._report),
+            "only": [str(file) for file in self.only],
+            "import_paths": self._import_paths(guard),
+            "added_variables": self._added_variables(guard),
+            "sources": [str(file) for file in self.sources],
+            "coverage_config": str(self._coverage_config) if self.sources else None,
+            "coverage_summary": str(self._coverage_summary),
+        }
+        (self._probe / "settings.json").write_text(json.dumps(settings))
+
+    def _launch(self, command: str, guard: Guard | None) -> Completed:
+        venv = guard.venv if guard else venv_of(self.site)
+        added = {"PATH": str(venv / "bin"), **self._added_variables(guard)}
+        # Each goes before what the task has set.
+        exports = [
+            f'export {name}={shlex.quote(value)}"${{{name}:+{_separator(name)}${name}}}"'
+            for name, value in added.items()
+        ]
+        env = {}
+        if self.sources and command != PYTEST:
+            env["COVERAGE_PROCESS_START"] = str(self._coverage_config)
+        script = "\n".join([*exports, command])
+        return self.site.box.run(
+            ["sh", "-c", script], cwd=self.request.project, env=env, timeout=self.site.timeout
+        )
+
+    def _with_coverage(self, result: SuiteResult) -> SuiteResult:
+        if not self.request.coverage:
+            return result
+        if not self.sources:
+            return replace(result, coverage_note="it has no source apart from its tests")
+        if result.problem or not result.cases:
+            return replace(result, coverage_note="its tests did not run to their end")
+        if not self._coverage_summary.exists():
+            script, settings = self._probe / "retort_coverage.py", self._probe / "settings.json"
+            self.site.box.run(["python", str(script), str(settings)], cwd=self.site.scratch)
+        try:
+            summary = json.loads(text_of(self._coverage_summary))
+        except ValueError:
+            summary = {"error": "it wrote no summary"}
+        match summary:
+            case {"lines": int(lines), "run": int(run)} if 0 <= run <= lines > 0:
+                return replace(result, coverage=run / lines)
+            case {"error": str(error)}:
+                return replace(result, coverage_note=f"coverage.py failed: {error}")
+        return replace(result, coverage_note="its source has no line that can run")
+
+
+def _separator(variable: str) -> str:
+    return ":" if variable.endswith("PATH") else " "
+
+
+def _import_paths_note(site: Site) -> Path:
+    note = site.private / "import-paths"
+    if note.is_symlink() or note.is_fifo():
+        note.unlink()
+    return note
+
+
+def _drop_byte_code(project: Path) -> None:
+    """A cached module could stand in for a test that has been put back."""
+    for folder, folders, files in os.walk(project):
+        if "pyvenv.cfg" in files:
+            folders.clear()
+        elif "__pycache__" in folders:
+            folders.remove("__pycache__")
+            cache = Path(folder, "__pycache__")
+            if cache.is_symlink():
+                cache.unlink()
+            shutil.rmtree(cache, ignore_errors=True)
+
+
+def _by_exit_code(command: str, completed: Completed) -> SuiteResult:
+    """A task's command that is not pytest counts as one test."""
+    if completed.returncode == NO_TESTS_COLLECTED or "\nRan 0 tests" in completed.stderr:
+        return SuiteResult(runner=command)
+    return SuiteResult(cases=(whole_run(command, completed),), runner=command)
+
+
+def _problem(report: Report, completed: Completed, timeout: float) -> str | None:
+    if completed.timed_out:
+        return f"they did not end within {timeout:g} s\n{output_tail(completed)}"
+    if report.canary:
+        return f"the report cannot be trusted: a test that must fail was shown as {report.canary}"
+    if not report.finished:
+        how = "ended before its tests did" if report.started else "could not start"
+        return f"pytest {how} (exit code {completed.returncode})\n{output_tail(completed)}"
+    has_failure = any(case.outcome == "failed" for case in report.cases)
+    if completed.returncode not in (0, NO_TESTS_COLLECTED) and not has_failure:
+        return f"they ended with exit code {completed.returncode}\n{output_tail(completed)}"
+    return None

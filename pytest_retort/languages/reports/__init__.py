@@ -1,0 +1,1 @@
+"""Readers of the reports that test runners and coverage tools write."""
