@@ -1,0 +1,60 @@
+"""The text that an agent is given."""
+
+from __future__ import annotations
+
+from pytest_retort.languages.protocol import Language
+from pytest_retort.values.cell import Cell
+from pytest_retort.values.score import Score
+from pytest_retort.values.task import Task
+from pytest_retort.values.verdict import own_tests_fault, seed_tests_fault
+
+PROMPT_FILE = "TASK.md"
+UNATTENDED = (
+    "Work in the current folder. Nobody will answer questions: finish the task on your own."
+)
+TESTS_REQUIRED = "Your own tests are run after you finish. There must be some, and all must pass."
+
+
+def build_prompt(cell: Cell, language: Language, tool_note: str = "", feedback: str = "") -> str:
+    task = cell.task
+    stack = f"Language: {language.title}"
+    if cell.framework:
+        stack += f"\nFramework: {cell.framework}"
+    how_tested = f"Tests are run with: {task.test}" if task.test else language.test_note
+    required = TESTS_REQUIRED if task.own_tests == "required" else ""
+    parts = [
+        f"# Task: {task.name}",
+        stack,
+        task.prompt,
+        "## How to work",
+        UNATTENDED,
+        f"{required} {how_tested}",
+        cell.prompt_text,
+        tool_note,
+        feedback,
+    ]
+    return "\n\n".join(part.strip() for part in parts if part.strip()) + "\n"
+
+
+def second_try_note(task: Task, score: Score | None, limit: str | None) -> str:
+    """What fell short, in the requirements' own words: never a check's question or answer."""
+    faults = [f"It was cut off: {limit}"] if limit else []
+    if score and not score.error:
+        if own_tests_fault(score):
+            faults.append("Its own tests are missing, or do not all pass.")
+        if seed_tests_fault(score):
+            faults.append("The tests that came with the project do not all pass.")
+        unmet = [result for result in score.requirements if not result.met]
+        if task.requirements or not (task.checks_folder or task.hidden_tests_folder):
+            faults += [f"Not met: {result.text}" for result in unmet]
+        elif unmet:
+            # These requirements have no words but their checks' names, which may tell an answer.
+            faults.append(
+                f"{len(unmet)} of {len(score.requirements)} hidden checks did not pass. "
+                "They ask only for what the task above states."
+            )
+    listing = "\n".join(f"- {fault}" for fault in faults)
+    return (
+        "## Second try\n\nThe folder holds your first try at this task, which fell short. "
+        f"Mend it.\n\n{listing}"
+    )

@@ -1,0 +1,1 @@
+"""Levels of the factor `tooling`: one file a tool."""
