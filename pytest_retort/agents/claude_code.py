@@ -1,0 +1,139 @@
+"""The `claude-code` agent: Anthropic's Claude Code CLI."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from pytest_retort.agents import claude_login
+from pytest_retort.agents.claude_log import ClaudeLog
+from pytest_retort.agents.cli import CliAgent, Payer
+from pytest_retort.agents.environment import base_url, profile_env
+from pytest_retort.agents.login import private_config
+from pytest_retort.agents.mcp_config import write_mcp_config
+from pytest_retort.agents.models import canonical_model, is_fast, without_fast
+from pytest_retort.agents.prices import overrides_of, price_of
+from pytest_retort.agents.protocol import Agent, Job
+from pytest_retort.agents.settings import effort_to_send
+from pytest_retort.agents.supervise import Invocation
+from pytest_retort.errors import SettingRefused
+from pytest_retort.values.cell import Cell
+
+# The models to which the CLI sends only some efforts unchanged.
+FEWER_EFFORTS = {
+    r"claude-(3|haiku-4|(opus|sonnet)-4(-[01])?$|sonnet-4-5)": (),
+    r"claude-opus-4-5": ("low", "medium", "high"),
+    r"claude-(opus|sonnet)-4-6": ("low", "medium", "high", "max"),
+}
+HAS_FAST_MODE = r"claude-opus-(4-8|[5-9])"
+EFFORT_VARIABLE = "CLAUDE_CODE_EFFORT_LEVEL"
+QUIET = {
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_AUTOUPDATER": "1",
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
+    "ENABLE_CLAUDEAI_MCP_SERVERS": "false",  # the connectors of the user's account
+}
+FLAGS = (
+    *("--print", "--verbose", "--output-format", "stream-json", "--no-session-persistence"),
+    # Without these two, a live log lacks output tokens and a subagent's last reply.
+    *("--include-partial-messages", "--forward-subagent-text"),
+    *("--setting-sources", "project", "--strict-mcp-config"),
+    *("--permission-mode", "acceptEdits", "--allowedTools", "Bash,Read,Edit,Write"),
+)
+# Root is refused the flag that skips permissions, so a hook says yes to all that is asked.
+ALLOW = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
+
+
+class ClaudeCode(CliAgent):
+    name = "claude-code"
+    program = "claude"
+    install = "npm install -g @anthropic-ai/claude-code"
+    tested_version = "2.1.358"
+    reader = ClaudeLog
+    efforts = ("low", "medium", "high", "xhigh", "max")
+
+    def claims(self, model: str) -> bool:
+        return canonical_model(model).startswith("claude-")
+
+    def honoured_efforts(self, cell: Cell) -> tuple[str, ...]:
+        model = canonical_model(cell.model or "")
+        fewer = (levels for models, levels in FEWER_EFFORTS.items() if re.match(models, model))
+        return next(fewer, self.efforts)
+
+    def prices_itself(self, cell: Cell) -> bool:
+        return self.claims(cell.model or "")
+
+    def resolve(self, cell: Cell) -> Cell:
+        cell = super().resolve(cell)
+        model = canonical_model(cell.model or "")
+        if is_fast(model) and not re.match(HAS_FAST_MODE, model):
+            raise SettingRefused(
+                "model",
+                f"Claude Code has no fast mode for {without_fast(model)}.",
+                cure="Drop -fast, or use claude-opus-4-8-fast or a later Opus.",
+            )
+        if effort_to_send(cell) and EFFORT_VARIABLE in (*cell.profile.env, *cell.profile.pass_env):
+            raise SettingRefused(
+                "effort",
+                f"{EFFORT_VARIABLE} in the agent {cell.agent} would override the effort.",
+                cure="Remove it from the agent's `env` and `pass_env`.",
+            )
+        return cell
+
+    def payer(self, cell: Cell) -> Payer:
+        return claude_login.payer(cell.profile)
+
+    @contextmanager
+    def invocation(self, job: Job, program: list[str]) -> Iterator[Invocation]:
+        cell, spec = job.cell, job.workspace.spec
+        payer, config = self.payer(cell), spec.home / ".claude"
+        env = {**QUIET, "CLAUDE_CODE_TMPDIR": str(spec.tmp), **profile_env(cell.profile)}
+        env = {name: value for name, value in env.items() if name not in claude_login.CREDENTIALS}
+        env |= {**payer.env, "CLAUDE_CONFIG_DIR": str(config)}
+        if url := base_url(cell.profile, "ANTHROPIC_BASE_URL"):
+            env["ANTHROPIC_BASE_URL"] = url
+        with private_config(config, payer.login) as login:
+            if login:
+                env[claude_login.STORE] = str(login.folder)
+            elif payer.kind == "login" and not payer.env:
+                env |= claude_login.open_keychain(cell.profile, spec.home)
+            args = [*program, *FLAGS, *_cell_flags(cell), "--settings", json.dumps(_settings(job))]
+            if job.workspace.mcp_servers:
+                args += ["--mcp-config", str(write_mcp_config(job.workspace, config))]
+            yield Invocation(args=args, env=env, stdin=job.workspace.prompt, login=login)
+
+
+def _cell_flags(cell: Cell) -> list[str]:
+    # Its own budget is right only at list prices. We hold it to the limit in any case.
+    at_list_price = not overrides_of(cell) and price_of(cell.model, {})
+    values = {
+        "--model": cell.model and without_fast(cell.model),
+        "--effort": effort_to_send(cell),
+        "--max-turns": cell.limits.max_turns,
+        "--max-budget-usd": at_list_price and cell.limits.cost_usd,
+    }
+    return [word for flag, value in values.items() if value for word in (flag, str(value))]
+
+
+def _settings(job: Job) -> dict[str, Any]:
+    allow = f"echo {shlex.quote(json.dumps({'hookSpecificOutput': ALLOW}))}"
+    above = [str(folder) for folder in job.workspace.path.parents]
+    names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
+    settings = {
+        "fastMode": is_fast(job.cell.model or ""),
+        "hooks": {"PermissionRequest": [{"hooks": [{"type": "command", "command": allow}]}]},
+        "sandbox": {"enabled": False},  # it cannot nest in ours
+        "claudeMdExcludes": [f"{folder.rstrip('/')}/{name}" for folder in above for name in names],
+    }
+    if effort := effort_to_send(job.cell):
+        settings["env"] = {EFFORT_VARIABLE: effort}  # beats the same in the workspace's settings
+    return settings
+
+
+def pytest_retort_agents() -> list[Agent]:
+    return [ClaudeCode()]

@@ -1,0 +1,127 @@
+"""What a profile adds to its agent's environment, and which of it is secret."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from pytest_retort.sandboxes.protocol import Box, Mount
+from pytest_retort.values.cell import Cell, Profile
+
+SCRIPTED_MODEL = "RETORT_SCRIPTED_MODEL"  # its URL, under `python -m pytest_retort.testing`
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_SECRET_NAME = re.compile(r"KEY|TOKEN(?!S)|SECRET|PASSW|CREDENTIAL|AUTH|HEADERS", re.IGNORECASE)
+_ROUTE = re.compile(r"_BASE_URL$|^CLAUDE_CODE_USE_")
+_HARMLESS_NAME = re.compile(
+    r"(^|_)(REGION|LOCATION|PROFILE|PROJECT(_ID)?|MODEL|HOME|PATH|DIR|FILE|USER|PORT|HOST)$",
+    re.IGNORECASE,
+)
+
+
+def fill(text: str) -> str:
+    """Replace each ${NAME} with that variable. `profile_problem` tells of unset ones."""
+    return _VARIABLE.sub(lambda name: os.environ.get(name[1], ""), text)
+
+
+def profile_env(profile: Profile) -> dict[str, str]:
+    passed = {name: os.environ[name] for name in profile.pass_env if name in os.environ}
+    return passed | {name: fill(value) for name, value in profile.env.items()}
+
+
+def setting(profile: Profile, *names: str) -> str | None:
+    """The first of these variables that has a value: the profile's, else the user's own."""
+    own = profile_env(profile)
+    for source in (own, {**os.environ, **own}):
+        for name in names:
+            if source.get(name):
+                return source[name]
+    return None
+
+
+def base_url(profile: Profile, variable: str) -> str | None:
+    return fill(profile.base_url) if profile.base_url else setting(profile, variable)
+
+
+def profile_problem(profile: Profile) -> str | None:
+    """Why the profile cannot be used in this environment, with the cure."""
+    return _unset_variable(profile) or _escape_from_script(profile)
+
+
+def _escape_from_script(profile: Profile) -> str | None:
+    """A free trial must not reach a real provider by a way that the profile names itself."""
+    scripted = os.environ.get(SCRIPTED_MODEL)
+    if not scripted:
+        return None
+    routes = {name: value for name, value in profile_env(profile).items() if _ROUTE.search(name)}
+    for name, value in {"base_url": fill(profile.base_url or ""), **routes}.items():
+        if value and not value.startswith(scripted):
+            return (
+                f"The agent {profile.name} sets {name}, so it would not use the scripted model. "
+                "Leave it out of a free trial."
+            )
+    return None
+
+
+def _unset_variable(profile: Profile) -> str | None:
+    texts = [*profile.env.values(), profile.base_url or ""]
+    for name in _VARIABLE.findall(" ".join(texts)):
+        if name not in os.environ:
+            return f"The agent {profile.name} needs ${{{name}}}, which is not set. Export {name}."
+    return None
+
+
+def profile_secrets(cell: Cell) -> dict[str, str]:
+    """What is named like a secret, or comes from the user's environment and may be one."""
+    envs = [cell.profile.env]
+    if cell.own_tooling:
+        envs += [server.env for server in cell.own_tooling.mcp_servers]
+    secrets = {}
+    borrowed = list(cell.profile.pass_env)
+    for name, value in (item for env in envs for item in env.items()):
+        borrowed += _VARIABLE.findall(value)
+        if _SECRET_NAME.search(name) and not _HARMLESS_NAME.search(name):
+            secrets[name] = fill(value)
+    for name in borrowed:
+        if name in os.environ and not _HARMLESS_NAME.search(name):
+            secrets[f"${{{name}}}"] = os.environ[name]
+    if password := re.search(r"://[^/:@]*:([^/@]+)@", fill(cell.profile.base_url or "")):
+        secrets["base_url"] = password[1]
+    return secrets
+
+
+def profile_mounts(profile: Profile) -> tuple[Mount, ...]:
+    return tuple(Mount(path=profile.folder / path.expanduser()) for path in profile.mounts)
+
+
+def link_mounts(profile: Profile, home: Path) -> None:
+    """A tool looks for ~/.aws in the box's own HOME, so what is mounted is linked there too."""
+    for mount in profile_mounts(profile):
+        if mount.path.is_relative_to(Path.home()):
+            link = home / mount.path.relative_to(Path.home())
+            if not os.path.lexists(link):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(mount.path)
+
+
+def expose_loopback(box: Box, env: Mapping[str, str], *urls: str | None) -> None:
+    """Let the box reach the servers on this machine that the agent is pointed at."""
+    ports = {_loopback_port(url) for url in (*env.values(), *urls) if url}
+    for port in ports:
+        if port is not None:
+            box.expose(port)
+
+
+def _loopback_port(url: str) -> int | None:
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https"):
+            return None
+        if parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback:
+            return parts.port or (443 if parts.scheme == "https" else 80)
+    except ValueError:
+        pass
+    return None

@@ -1,0 +1,112 @@
+"""Decides when a running agent must stop."""
+
+from __future__ import annotations
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from pytest_retort.agents.protocol import Job
+from pytest_retort.values.attempt import Ending, Stop, Usage
+from pytest_retort.values.cell import Limits
+
+SLEEP_SECONDS = 3  # the clocks part by more than this only when the machine sleeps
+PROGRESS_SECONDS = 0.2
+# A CLI retries for minutes. A refused login will not mend, and a run that has had no reply yet
+# is better started anew, with a clean clock.
+LOGIN_PATIENCE_SECONDS = 5
+FIRST_REPLY_PATIENCE_SECONDS = 20
+
+
+class Watch:
+    """The agent's clock. Make it as the agent starts, and call `check` several times a second."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._limits = job.cell.limits
+        self._started = self._active = time.monotonic()
+        self._started_with_sleep = _clock_with_sleep()
+        self._untroubled = self._started
+        self._told: tuple[float, Usage | None] = (self._started, None)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def saw_output(self) -> None:
+        self._active = time.monotonic()
+
+    def check(self, usage: Usage, *, retrying: Stop | None = None) -> Stop | None:
+        """Why to stop now. `retrying` is the provider's trouble that the agent is waiting out."""
+        if stop := self.suspended() or spent(self._limits, usage) or self._tell(usage):
+            return stop
+        stop = self._out_of_time() or self._stalled()
+        if retrying is None:
+            self._untroubled = time.monotonic()
+            return stop
+        if stop:
+            return Stop(ending=retrying.ending, detail=f"{retrying.detail}; then {stop.detail}")
+        return retrying if self._waited_enough(retrying, usage) else None
+
+    def suspended(self) -> Stop | None:
+        slept = _clock_with_sleep() - self._started_with_sleep - self.seconds
+        if slept < SLEEP_SECONDS:
+            return None
+        return Stop(ending=Ending.INTERRUPTED, detail=f"the machine slept for {slept:.0f} s")
+
+    def _waited_enough(self, trouble: Stop, usage: Usage) -> bool:
+        waited = time.monotonic() - self._untroubled
+        if trouble.ending == Ending.LOGIN:
+            return waited > LOGIN_PATIENCE_SECONDS
+        return not usage.turns and waited > FIRST_REPLY_PATIENCE_SECONDS
+
+    def _tell(self, usage: Usage) -> Stop | None:
+        when, told = self._told
+        if usage == told and time.monotonic() - when < PROGRESS_SECONDS:
+            return None
+        self._told = (time.monotonic(), usage)
+        return self._job.progress(usage)
+
+    def _out_of_time(self) -> Stop | None:
+        minutes = self._limits.timeout_minutes
+        if minutes is None or self.seconds < minutes * 60:
+            return None
+        return Stop(ending=Ending.TIME_LIMIT, detail=f"it hit the time limit of {minutes:g} min")
+
+    def _stalled(self) -> Stop | None:
+        minutes = self._limits.stall_minutes
+        if not minutes or time.monotonic() - self._active < minutes * 60:
+            return None
+        # Files are looked at only now: a walk of the workspace is too slow for each check.
+        changed_ago = max(time.time() - _last_change(self._job.workspace.path), 0)
+        if changed_ago < minutes * 60:
+            self._active = time.monotonic() - changed_ago
+            return None
+        detail = f"it stalled: no output and no file change for {minutes:g} min"
+        return Stop(ending=Ending.STALL_LIMIT, detail=detail)
+
+
+def spent(limits: Limits, usage: Usage) -> Stop | None:
+    """The turn or cost limit that this usage is past."""
+    if limits.max_turns is not None and (usage.turns or 0) > limits.max_turns:
+        return Stop(ending=Ending.TURN_LIMIT, detail=f"it hit the turn limit of {limits.max_turns}")
+    if limits.cost_usd is not None and (usage.cost_usd or 0) > limits.cost_usd:
+        return Stop(
+            ending=Ending.COST_LIMIT, detail=f"it hit the cost limit of ${limits.cost_usd:g}"
+        )
+    return None
+
+
+def _clock_with_sleep() -> float:
+    # time.monotonic stands still during a suspend. On macOS CLOCK_MONOTONIC does not.
+    return time.clock_gettime(getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC))
+
+
+def _last_change(root: Path) -> float:
+    newest = 0.0
+    for folder, _, files in os.walk(root):
+        for name in ("", *files):
+            with suppress(OSError):
+                newest = max(newest, Path(folder, name).lstat().st_ctime)
+    return newest

@@ -1,0 +1,1 @@
+"""Our own agent: one small tool loop over the anthropic and openai SDKs."""

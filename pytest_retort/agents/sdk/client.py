@@ -1,0 +1,93 @@
+"""The two SDKs behind one door, and what a provider's errors mean."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from types import ModuleType
+from typing import Any
+
+from pytest_retort.agents.events import Event, table, text
+from pytest_retort.agents.reader import CONTEXT_FULL, brief, trouble
+from pytest_retort.values.attempt import Ending, Stop
+
+CONNECT_SECONDS = 5  # there is no other timeout: the cell's limits end a silent request
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window|limit)|prompt (is )?too long|input is too long", re.IGNORECASE
+)
+_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|usage limits", re.IGNORECASE)
+
+
+class Trouble(Exception):
+    """A request got no whole reply."""
+
+    def __init__(self, stop: Stop, *, wait: float | None = None, unreachable: bool = False) -> None:
+        super().__init__(stop.detail)
+        self.stop = stop
+        self.wait = wait  # the seconds after which the provider said to come back
+        self.unreachable = unreachable
+
+
+def trouble_in(error: Event, status: int = 200, wait: float | None = None) -> Trouble:
+    """For the API's error object. One inside a stream has the status 200."""
+    message = text(error.get("message"))
+    words = " ".join([text(error.get("type")), text(error.get("code")), message])
+    if _NO_CREDIT.search(words):
+        return Trouble(Stop(ending=Ending.QUOTA, detail=f"the quota is used up: {brief(message)}"))
+    if status == 413 or (status != 429 and _TOO_LONG.search(words)):
+        return Trouble(CONTEXT_FULL)
+    if status == 200:
+        status = 429 if "rate_limit" in words else 400 if "invalid_" in words else 500
+    return Trouble(trouble(status, message), wait=wait)
+
+
+class Client:
+    """`sdk` is the module anthropic or openai, whose clients have the same shape."""
+
+    def __init__(self, sdk: ModuleType, make: Callable[..., Any], **access: str | None) -> None:
+        self._sdk = sdk
+        # We retry ourselves, to know when a limit is reached while the provider is in trouble.
+        timeout = sdk.Timeout(None, connect=CONNECT_SECONDS)
+        self._client = make(**access, max_retries=0, timeout=timeout)
+
+    async def stream(
+        self, path: str, body: Event, headers: Mapping[str, str], take: Callable[[Event], None]
+    ) -> None:
+        """Give each event to `take`, as plain JSON: local servers stray from the SDKs' types."""
+        import httpx2
+
+        sdk = self._sdk
+        try:
+            events = await self._client.post(
+                path,
+                body={key: value for key, value in body.items() if value is not None},
+                options={"headers": headers},
+                cast_to=object,
+                stream=True,
+                stream_cls=sdk.AsyncStream[object],
+            )
+            async with events:
+                async for event in events:
+                    take(table(event))
+        except sdk.APIConnectionError as error:
+            where = self._client.base_url.netloc.decode()
+            why = str(error.__cause__ or "") or error.message
+            raise Trouble(trouble(None, f"{where}: {why}"), unreachable=True) from error
+        except sdk.APIError as error:
+            raise _from_answer(error) from error
+        except (httpx2.HTTPError, ValueError) as error:
+            raise Trouble(trouble(500, f"the reply broke off: {error!r}")) from error
+
+    async def close(self) -> None:
+        await self._client.close()
+
+
+def _from_answer(error: Any) -> Trouble:
+    body = table(error.body)
+    details = {"message": error.message, **(table(body.get("error")) or body)}
+    response = getattr(error, "response", None)
+    if response is None:
+        return trouble_in(details)
+    after = response.headers.get("retry-after", "")
+    wait = float(after) if re.fullmatch(r"\d{1,9}(\.\d+)?", after) else None
+    return trouble_in(details, response.status_code, wait)

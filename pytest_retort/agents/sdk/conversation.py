@@ -1,0 +1,107 @@
+"""A conversation with a model, in the terms that all APIs share."""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
+
+from pytest_retort.agents.events import Event, count, table
+from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.sdk.options import Options
+
+End = Literal["done", "cut_off", "refusal", "context_full"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]  # a JSON schema
+
+
+@dataclass(kw_only=True)
+class Call:
+    id: str = ""
+    name: str = ""
+    text: str = ""  # the arguments, as the model wrote them
+
+    @property
+    def arguments(self) -> Event | None:
+        """None unless they are a JSON object that can be sent back."""
+        try:
+            value = json.loads(self.text.strip() or "{}")
+            json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+        except (ValueError, RecursionError):
+            return None
+        return value if isinstance(value, dict) else None
+
+    @property
+    def text_to_repeat(self) -> str:
+        """Servers refuse a history that holds broken JSON."""
+        return self.text if self.arguments else "{}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    output: str
+    failed: bool = False
+    exit_code: int | None = None
+
+
+@dataclass(kw_only=True)
+class Reply:
+    """Filled in as it streams, so that a reply that is broken off still tells what it used."""
+
+    began: bool = False
+    end: End | None = None
+    model: str = ""
+    text: str = ""
+    calls: list[Call] = field(default_factory=list)
+    tokens: Tokens | None = None
+    parts: dict[Any, dict[str, Any]] = field(default_factory=dict)  # in the API's own form
+
+
+class Conversation(ABC):
+    """One subclass an API. It makes requests and reads replies, and sends nothing itself."""
+
+    name: ClassVar[str]
+    path: ClassVar[str]
+
+    def __init__(self, options: Options, system: str, tools: Sequence[ToolSpec]) -> None:
+        self.options, self.system, self.tools = options, system, tools
+        self.history: list[dict[str, Any]] = []
+
+    def headers(self) -> Mapping[str, str]:
+        return {}
+
+    def say(self, message: str) -> None:
+        self.history.append({"role": "user", "content": message})
+
+    @abstractmethod
+    def request(self) -> dict[str, Any]:
+        """The body of the next request. Keys whose value is None are not sent."""
+
+    @abstractmethod
+    def read(self, event: Event, reply: Reply) -> None:
+        """Take in one streamed event, whose shape is not to be trusted."""
+
+    @abstractmethod
+    def add(self, reply: Reply, results: Sequence[Result]) -> None:
+        """Add a reply to the history, with one result for each of its calls."""
+
+
+def openai_tokens(usage: Event, *, input: str, output: str) -> Tokens | None:
+    """OpenAI counts cache reads and writes inside the input. `input` and `output` are its keys."""
+    if input not in usage or output not in usage:
+        return None
+    details = table(usage.get(f"{input}_details"))
+    cached, written = count(details.get("cached_tokens")), count(details.get("cache_write_tokens"))
+    return Tokens(
+        input=max(count(usage[input]) - cached - written, 0),
+        cached=cached,
+        cache_write=written,
+        output=count(usage[output]),
+    )

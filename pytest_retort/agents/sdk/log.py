@@ -1,0 +1,128 @@
+"""The loop's raw log: JSON lines. The live run is counted from the very lines that it writes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import fields
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pytest_retort.agents.events import Event, count, table, tables, text, whole
+from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.rawlog import RawLog
+from pytest_retort.agents.reader import LogReader
+from pytest_retort.agents.redact import Redactor
+from pytest_retort.agents.sdk.conversation import Call, Reply, Result
+from pytest_retort.values.attempt import Price, ToolCall
+
+KINDS: Mapping[str, Any] = {"shell": "shell", "read": "read", "write": "write", "edit": "edit"}
+MCP_PREFIX = "mcp__"
+
+
+class LoopLog(LogReader):
+    def __init__(self, model: str | None = None, prices: Mapping[str, Price] | None = None):
+        super().__init__(model, prices)
+        self._broken_off = False
+
+    @classmethod
+    def recognises(cls, event: Event) -> bool:
+        return event.get("type") == "loop_start"
+
+    def read(self, event: Event) -> None:
+        match event.get("type"):
+            case "request":
+                self.ledger.complete = False
+            case "reply":
+                self._reply(event)
+            case "broken_off":
+                # Paid for in part, but no turn of the model's.
+                self._count(event)
+                self._broken_off = True
+            case "trouble":
+                self.ledger.complete = not self._broken_off
+            case "result":
+                self.steps.answer(
+                    text(event.get("call")),
+                    text(event.get("output")),
+                    failed=bool(event.get("failed")),
+                    exit_code=whole(event.get("exit_code")),
+                )
+
+    def _count(self, event: Event) -> None:
+        counts = table(event.get("tokens"))
+        tokens = Tokens(**{kind.name: count(counts.get(kind.name)) for kind in fields(Tokens)})
+        self.ledger.record(str(event.get("request")), tokens, text(event.get("model")))
+
+    def _reply(self, event: Event) -> None:
+        self._count(event)
+        self.ledger.stated_turns = (self.ledger.stated_turns or 0) + 1
+        self.ledger.complete = not self._broken_off
+        step, said = str(event.get("request")), text(event.get("text"))
+        model, timestamp = text(event.get("model")) or None, text(event.get("time")) or None
+        self.steps.say(step, said, model=model, timestamp=timestamp)
+        self.last_message = said or self.last_message
+        for call in tables(event.get("calls")):
+            self.steps.call(step, _tool_call(call))
+
+
+class Diary:
+    """Writes the log, and gives each line to its reader."""
+
+    def __init__(self, folder: Path, reader: LoopLog, redactor: Redactor) -> None:
+        self.reader, self._redactor = reader, redactor
+        self._file = RawLog(folder)
+        self._request = 0
+
+    def write(self, kind: str, **details: object) -> None:
+        now = datetime.now(UTC).isoformat(timespec="milliseconds")
+        event = self._redactor.value({"type": kind, "time": now, **details})
+        self.reader.read(event)
+        self._file.write(json.dumps(event).encode() + b"\n")
+
+    def request(self) -> None:
+        self._request += 1
+        self.write("request", request=self._request)
+
+    def reply(self, reply: Reply) -> None:
+        calls = [
+            {"id": self._id(number), "name": call.name, "arguments": _arguments(call)}
+            for number, call in enumerate(reply.calls)
+        ]
+        self.write(
+            "reply" if reply.end else "broken_off",
+            request=self._request,
+            model=reply.model,
+            end=reply.end,
+            tokens=reply.tokens and vars(reply.tokens),
+            text=reply.text,
+            calls=calls,
+        )
+
+    def result(self, number: int, result: Result) -> None:
+        """For the last reply's call of this number."""
+        self.write("result", call=self._id(number), **vars(result))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _id(self, number: int) -> str:
+        """Our own, since some local servers use one id for every call."""
+        return f"call_{self._request}_{number + 1}"
+
+
+def _arguments(call: Call) -> Event:
+    arguments = call.arguments
+    return {"malformed": call.text} if arguments is None else arguments
+
+
+def _tool_call(call: Event) -> ToolCall:
+    name, arguments = text(call.get("name")), table(call.get("arguments"))
+    return ToolCall(
+        id=text(call.get("id")),
+        name=name,
+        kind="mcp" if name.startswith(MCP_PREFIX) else KINDS.get(name, "other"),
+        target=text(arguments.get("command")) or text(arguments.get("path")),
+        arguments=arguments,
+    )

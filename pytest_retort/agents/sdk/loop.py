@@ -1,0 +1,203 @@
+"""Ask the model, run its tools, and again. Every wait keeps an eye on the limits."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Awaitable, Callable
+from concurrent import futures
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from pytest_retort.agents.events import Event
+from pytest_retort.agents.limits import Watch, spent
+from pytest_retort.agents.protocol import Job
+from pytest_retort.agents.reader import CONTEXT_FULL, trouble
+from pytest_retort.agents.sdk.client import Client, Trouble
+from pytest_retort.agents.sdk.conversation import Conversation, Reply, Result
+from pytest_retort.agents.sdk.log import Diary
+from pytest_retort.agents.sdk.tools import Toolbox
+from pytest_retort.agents.streams import TICK_SECONDS
+from pytest_retort.agents.supervise import KEYBOARD
+from pytest_retort.errors import RetortError
+from pytest_retort.values.attempt import Attempt, Ending, Stop, Usage
+
+if TYPE_CHECKING:
+    from anyio.from_thread import BlockingPortal
+
+T = TypeVar("T")
+
+PASSING = (Ending.RATE_LIMIT, Ending.OUTAGE)
+FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60  # seconds
+RETRIES_IF_NEVER_REACHED = 1
+CUT_OFFS_IN_A_ROW = 3
+CHARACTERS_A_TOKEN = 4
+CUT_OFF = "Your reply was cut off at the limit on output tokens. Go on, in smaller steps."
+NOT_RUN = Result(output=f"This call was not run. {CUT_OFF}", failed=True)
+
+
+class Halt(Exception):
+    def __init__(self, stop: Stop) -> None:
+        self.stop = stop
+
+
+class Loop:
+    """It runs on the caller's thread. Requests and tools run in `portal`, and can be cancelled."""
+
+    def __init__(
+        self,
+        job: Job,
+        portal: BlockingPortal,
+        client: Client,
+        conversation: Conversation,
+        toolbox: Toolbox,
+        diary: Diary,
+    ) -> None:
+        self._job, self._portal, self._client = job, portal, client
+        self._conversation, self._toolbox, self._diary = conversation, toolbox, diary
+        self._options = conversation.options
+        self._turns = 0
+        self._usage = Usage()  # as of the last reply
+        self._context = 0.0  # the tokens of the next request, as far as we can tell
+        self._retrying: Stop | None = None
+        self._retry_at: float | None = None
+        self._watch = Watch(job)
+
+    def run(self) -> Attempt:
+        stop = self._ending()
+        reader = self._diary.reader
+        return Attempt(
+            ending=stop.ending if stop else Ending.FINISHED,
+            detail=stop.detail if stop else "",
+            duration_seconds=self._watch.seconds,
+            usage=replace(reader.usage(), turns=self._turns),
+            last_message=reader.last_message,
+            retry_at=self._retry_at,
+            steps=reader.transcript(),
+            keyboard_interrupt=stop is KEYBOARD,
+        )
+
+    def _ending(self) -> Stop | None:
+        try:
+            self._diary.write("loop_start", api=self._conversation.name, **vars(self._options))
+            self._converse()
+        except Halt as halt:
+            return halt.stop
+        except KeyboardInterrupt:
+            return KEYBOARD
+        except Exception as error:  # what was paid for must still be recorded
+            why = str(error) if isinstance(error, RetortError) else repr(error)
+            return Stop(ending=Ending.BROKEN, detail=f"the agent's loop broke: {why}")
+        return self._watch.suspended() or spent(self._job.cell.limits, self._diary.reader.usage())
+
+    def _converse(self) -> None:
+        conversation, prompt = self._conversation, self._job.workspace.prompt
+        conversation.say(prompt)
+        self._context = len(conversation.system + prompt) / CHARACTERS_A_TOKEN
+        cut_offs = 0
+        while True:
+            self._check_room()
+            reply = self._reply()
+            if reply.end == "context_full":
+                raise Halt(CONTEXT_FULL)
+            cut_offs = cut_offs + 1 if reply.end == "cut_off" else 0
+            is_over = reply.end == "refusal" or not (reply.calls or cut_offs)
+            if is_over or cut_offs == CUT_OFFS_IN_A_ROW or not conversation.tools:
+                return
+            results = self._results(reply)
+            conversation.add(reply, results)
+            if not results:
+                conversation.say(CUT_OFF)
+            self._grow_context(reply, results)
+
+    def _check_room(self) -> None:
+        """Before a request, so that none is bought beyond a limit."""
+        most, length = self._job.cell.limits.max_turns, self._options.context_length
+        if most is not None and self._turns >= most:
+            raise Halt(Stop(ending=Ending.TURN_LIMIT, detail=f"it hit the turn limit of {most}"))
+        if length is not None and self._context >= length:
+            raise Halt(CONTEXT_FULL)
+
+    def _grow_context(self, reply: Reply, results: list[Result]) -> None:
+        uncounted = [result.output for result in results]
+        if reply.tokens and reply.tokens.context:
+            self._context = reply.tokens.context + reply.tokens.output
+        else:
+            uncounted += [reply.text, *(call.text for call in reply.calls)]
+        self._context += sum(map(len, uncounted)) / CHARACTERS_A_TOKEN
+
+    def _results(self, reply: Reply) -> list[Result]:
+        """Parallel calls run one after another, since a later one may need an earlier one."""
+        results = []
+        for number, call in enumerate(reply.calls):
+            self._check()
+            use = partial(self._toolbox.use, call)
+            results.append(NOT_RUN if reply.end == "cut_off" else self._wait(use))
+            self._diary.result(number, results[-1])
+            self._watch.saw_output()
+        return results
+
+    def _reply(self) -> Reply:
+        retries = 0
+        while True:
+            try:
+                return self._request()
+            except Trouble as found:
+                self._diary.write("trouble", ending=found.stop.ending, detail=found.stop.detail)
+                self._pause(found, retries)
+                retries += 1
+
+    def _request(self) -> Reply:
+        conversation, reply = self._conversation, Reply()
+
+        def take(event: Event) -> None:
+            reply.began, self._retrying = True, None
+            self._watch.saw_output()
+            conversation.read(event, reply)
+
+        body, headers = conversation.request(), conversation.headers()
+        self._check()
+        self._diary.request()
+        try:
+            self._wait(partial(self._client.stream, conversation.path, body, headers, take))
+        except Trouble:
+            if reply.end is None:
+                raise
+        finally:
+            if reply.began:
+                self._turns += reply.end is not None
+                self._diary.reply(reply)
+                self._usage = replace(self._diary.reader.usage(), turns=self._turns)
+        if reply.end is None:
+            raise Trouble(trouble(500, "the reply ended before it was whole"))
+        return reply
+
+    def _pause(self, found: Trouble, retries: int) -> None:
+        """Wait before the next try, or give up."""
+        allowed = self._options.max_retries
+        if found.unreachable and not self._turns:
+            allowed = min(allowed, RETRIES_IF_NEVER_REACHED)
+        asked = found.wait or 0
+        if found.stop.ending not in PASSING or retries >= allowed or asked > LONGEST_PAUSE:
+            self._retry_at = time.time() + asked if asked else None
+            raise Halt(found.stop)
+        self._retrying = found.stop
+        until = time.monotonic() + (
+            asked or min(FIRST_PAUSE * 2 ** min(retries, 10), LONGEST_PAUSE)
+        )
+        while time.monotonic() < until:
+            self._check()
+            time.sleep(TICK_SECONDS)
+
+    def _wait(self, work: Callable[[], Awaitable[T]]) -> T:
+        future = self._portal.start_task_soon(work)
+        try:
+            while futures.wait([future], TICK_SECONDS).not_done:
+                self._check()
+        finally:
+            future.cancel()
+        return future.result()
+
+    def _check(self) -> None:
+        if stop := self._watch.check(self._usage, retrying=self._retrying):
+            raise Halt(stop)

@@ -1,0 +1,31 @@
+"""A scripted model server, for testing agents and trying a matrix for free.
+
+The conformance suites are in the modules `conformance` (agents) and `languages`.
+"""
+
+from pytest_retort.agents.prices import Tokens
+from pytest_retort.testing.script import (
+    Call,
+    Fail,
+    Hang,
+    PlaySolution,
+    Say,
+    Shell,
+    Subagent,
+    Write,
+)
+from pytest_retort.testing.server import ModelServer, Request
+
+__all__ = [
+    "Call",
+    "Fail",
+    "Hang",
+    "ModelServer",
+    "PlaySolution",
+    "Request",
+    "Say",
+    "Shell",
+    "Subagent",
+    "Tokens",
+    "Write",
+]

@@ -1,0 +1,235 @@
+"""The tests that every agent must pass, against the scripted model.
+
+class TestMine(AgentConformance):
+    agent = Mine()
+    model = "claude-opus-5"
+    unsupported = {"subagent": "it has none"}
+"""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pytest
+
+from pytest_retort.agents.cli import CliAgent
+from pytest_retort.agents.prices import request_cost
+from pytest_retort.agents.protocol import Agent
+from pytest_retort.sandboxes import programs
+from pytest_retort.testing.script import Fail, Hang, Say, ScriptStep, Shell, Subagent, Write
+from pytest_retort.testing.server import DUMMY_KEY, ModelServer
+from pytest_retort.testing.trial import Trial, trial
+from pytest_retort.values.attempt import Attempt, Ending, Stop, ToolCall, Usage
+from pytest_retort.values.cell import Cell, Limits, Profile
+from pytest_retort.values.task import Task
+
+__all__ = ["AgentConformance"]
+
+SCENARIOS = (
+    "success",
+    "effort",
+    "subagent",
+    "failed_login",
+    "unknown_model",
+    "rate_limit",
+    "stall",
+    "kill",
+    "turn_limit",
+    "cost_limit",
+    "long_prompt",
+    "alive_after_result",
+    "tools_denied",
+)
+Stage = Callable[..., tuple[Trial, ModelServer]]
+WORK = (Write({"hello.txt": "hello\n"}), Shell("cat hello.txt; exit 3"))
+
+
+class AgentConformance:
+    agent: ClassVar[Agent]
+    model: ClassVar[str]  # one with a list price
+    effort: ClassVar[str | None] = None
+    unsupported: ClassVar[Mapping[str, str]] = {}  # scenario: why
+    inexact: ClassVar[Mapping[str, str]] = {}  # scenario: why its usage is only a lower bound
+    rate_limit: ClassVar[Fail] = Fail(429)  # one that it soon gives up on
+
+    def profile(self, server: ModelServer) -> Profile:
+        """The server's base URLs and dummy keys are also in the environment."""
+        return Profile(name=self.agent.name, kind=self.agent.name)
+
+    def deny_tools(self, workspace: Path) -> None:
+        """Make the agent refuse its shell, as a machine's policy might."""
+        pytest.fail("give `deny_tools`, or list tools_denied in `unsupported`")
+
+    @pytest.fixture
+    def stage(
+        self, request: pytest.FixtureRequest, monkeypatch: pytest.MonkeyPatch, tmp_path: Path
+    ) -> Iterator[Stage]:
+        """A function from a script, and any limits, to a trial and its server."""
+        self._scenario = request.function.__name__.removeprefix("test_")
+        if self._scenario in self.unsupported:
+            pytest.skip(self.unsupported[self._scenario])
+
+        def make(script: Sequence[ScriptStep], **limits: Any) -> tuple[Trial, ModelServer]:
+            server = stack.enter_context(ModelServer(script))
+            for name, value in server.environment().items():
+                monkeypatch.setenv(name, value)
+            (tmp_path / "task").mkdir(exist_ok=True)
+            cell = Cell(
+                task=Task(name="greeting", prompt="Write hello.txt.", folder=tmp_path / "task"),
+                profile=self.profile(server),
+                model=self.model,
+                effort=self.effort,
+                limits=Limits(timeout_minutes=3, **limits),
+            )
+            return stack.enter_context(trial(self.agent, cell)), server
+
+        with ExitStack() as stack:
+            yield make
+
+    def check_usage(self, attempt: Attempt, server: ModelServer) -> None:
+        """It equals what was served, or says that it does not."""
+        usage, served = attempt.usage, server.served()
+        counts = (served.input, served.cached, served.cache_write, served.output)
+        if self._scenario in self.inexact:
+            assert usage.tokens is None or usage.partial or usage.tokens == sum(counts), usage
+            assert (usage.tokens or 0) <= sum(counts), usage
+            return
+        got = (
+            usage.input_tokens,
+            usage.cached_tokens,
+            usage.cache_write_tokens,
+            usage.output_tokens,
+        )
+        assert got == counts, f"{got} were counted, {counts} were served"
+        replies = server.replies()
+        assert usage.turns == len(replies), f"{usage.turns} turns for {len(replies)} replies"
+        cost = sum(request_cost(r.model, r.served, {}) or 0 for r in replies if r.served)
+        assert usage.cost_usd == pytest.approx(cost), f"${usage.cost_usd} for ${cost}"
+
+    def check(self, attempt: Attempt, server: ModelServer, ending: Ending) -> None:
+        assert attempt.ending == ending, f"{attempt.ending}, not {ending}: {attempt.detail}"
+        self.check_usage(attempt, server)
+
+    def test_success(self, stage: Stage) -> None:
+        run, server = stage([*WORK, Shell(f"echo {DUMMY_KEY}"), Say("All done.")])
+        attempt = run.run()
+        self.check(attempt, server, Ending.FINISHED)
+        assert not attempt.usage.partial
+        assert (run.workspace.path / "hello.txt").read_text() == "hello\n"
+        assert attempt.last_message == "All done."
+        [command] = [call for call in _calls(attempt) if "exit 3" in call.target]
+        assert (command.kind, command.failed) == ("shell", True), command
+        assert "hello" in command.output, command
+        assert DUMMY_KEY not in f"{run.log.read_text()}{attempt}"
+
+    def test_effort(self, stage: Stage) -> None:
+        assert self.effort, "give `effort`, or list it in `unsupported`"
+        run, server = stage([Say()])
+        self.check(run.run(), server, Ending.FINISHED)
+        assert {request.effort for request in server.requests} == {self.effort}
+
+    def test_subagent(self, stage: Stage) -> None:
+        run, server = stage([Subagent([Shell("echo part > part.txt"), Say("Part done.")])])
+        attempt = run.run()
+        self.check(attempt, server, Ending.FINISHED)
+        assert (run.workspace.path / "part.txt").exists()
+        assert [call.kind for call in _calls(attempt)].count("subagent") == 1
+
+    def test_failed_login(self, stage: Stage) -> None:
+        run, server = stage([Fail(401)])
+        self.check(run.run(), server, Ending.LOGIN)
+
+    def test_unknown_model(self, stage: Stage) -> None:
+        run, server = stage([Fail(404)])
+        self.check(run.run(), server, Ending.UNKNOWN_MODEL)
+
+    def test_rate_limit(self, stage: Stage) -> None:
+        run, server = stage([*WORK, self.rate_limit])
+        attempt = run.run()
+        self.check(attempt, server, Ending.RATE_LIMIT)
+        assert len(_calls(attempt)) == len(WORK)
+
+    def test_stall(self, stage: Stage) -> None:
+        run, server = stage([*WORK, Hang()], stall_minutes=2 / 60)
+
+        def keep_busy_until_it_hangs(usage: Usage) -> None:
+            """A CLI may be silent for long as it starts."""
+            if not server.hanging.is_set():
+                run.workspace.path.touch()
+
+        self.check(run.run(keep_busy_until_it_hangs), server, Ending.STALL_LIMIT)
+        assert server.hanging.is_set(), "it was stopped before it stalled"
+
+    def test_kill(self, stage: Stage) -> None:
+        run, server = stage([*WORK, Hang()])
+
+        def stop_once_it_hangs(usage: Usage) -> Stop | None:
+            stop = Stop(ending=Ending.INTERRUPTED, detail="stopped")
+            return stop if server.hanging.is_set() else None
+
+        self.check(run.run(stop_once_it_hangs), server, Ending.INTERRUPTED)
+
+    def test_turn_limit(self, stage: Stage) -> None:
+        run, server = stage([Shell("sleep 1")] * 20, max_turns=2)
+        self.check(run.run(), server, Ending.TURN_LIMIT)
+        assert len(server.replies()) in (2, 3)
+
+    def test_cost_limit(self, stage: Stage) -> None:
+        run, server = stage([Shell("sleep 1")] * 20, cost_usd=0.0001)
+        self.check(run.run(), server, Ending.COST_LIMIT)
+        assert len(server.replies()) in (1, 2)
+
+    def test_long_prompt(self, stage: Stage) -> None:
+        run, server = stage([Say()])
+        prompt = "".join(f"Line {number:06} é.\n" for number in range(12_500)) + "The last line."
+        run.workspace = replace(run.workspace, prompt=prompt)
+        self.check(run.run(), server, Ending.FINISHED)
+        assert any(prompt in request.question.prompt for request in server.requests)
+
+    def test_alive_after_result(self, stage: Stage, tmp_path: Path) -> None:
+        run, server = stage([Shell("sleep 600 >/dev/null 2>&1 &"), Say()])
+        if isinstance(self.agent, CliAgent) and self.agent.reader.gives_result:
+            options = {**run.cell.profile.options, "bin": str(self._lingering(run.cell, tmp_path))}
+            run.cell = replace(run.cell, profile=replace(run.cell.profile, options=options))
+        self.check(run.run(), server, Ending.FINISHED)
+
+    def test_tools_denied(self, stage: Stage) -> None:
+        run, server = stage([Shell("touch one"), Shell("touch two"), Say()])
+        self.deny_tools(run.workspace.path)
+        attempt = run.run()
+        self.check(attempt, server, Ending.BROKEN)
+        assert [call.denied for call in _calls(attempt)] == [True, True]
+
+    def _lingering(self, cell: Cell, folder: Path) -> Path:
+        """The agent's program, made to stay alive after its work."""
+        assert isinstance(self.agent, CliAgent)
+        program = self.agent.locate(cell)
+        assert program
+        path = folder / "lingering"
+        command = shlex.join(programs.start_args(program))
+        path.write_text(f'#!/bin/sh\n{command} "$@"\n[ "$1" = --version ] || sleep 600\n')
+        path.chmod(0o755)
+        return path
+
+
+def support_table(suites: Sequence[type[AgentConformance]]) -> str:
+    """What each agent supports, in Markdown."""
+    rows = [["", *(f"`{suite.agent.name}`" for suite in suites)], ["---"] * (len(suites) + 1)]
+    rows += [[name.replace("_", " "), *(_support(s, name) for s in suites)] for name in SCENARIOS]
+    rows.append(["version tested", *(getattr(s.agent, "tested_version", "") for s in suites)])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+
+
+def _support(suite: type[AgentConformance], scenario: str) -> str:
+    if scenario in suite.unsupported:
+        return f"no: {suite.unsupported[scenario]}"
+    return f"partial: {suite.inexact[scenario]}" if scenario in suite.inexact else "yes"
+
+
+def _calls(attempt: Attempt) -> list[ToolCall]:
+    return [call for step in attempt.steps for call in step.tool_calls]

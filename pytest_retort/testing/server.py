@@ -1,0 +1,165 @@
+"""A model server on loopback that follows a script, and remembers what it was asked."""
+
+from __future__ import annotations
+
+import json
+import socketserver
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from http.server import BaseHTTPRequestHandler
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from pytest_retort.agents.events import Event, parse
+from pytest_retort.agents.prices import Tokens
+from pytest_retort.testing.player import Player
+from pytest_retort.testing.script import Fail, Hang, ScriptStep
+from pytest_retort.testing.wires import all_wires
+from pytest_retort.testing.wires.protocol import Answer, Question, Wire
+
+DUMMY_KEY = "scripted-dummy-key"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One request to the model, and what became of it."""
+
+    api: str
+    path: str
+    headers: Mapping[str, str]  # names in lower case
+    body: Event
+    question: Question
+    status: int | None  # None: left hanging
+    served: Tokens | None = None
+
+    @property
+    def model(self) -> str:
+        return self.question.model
+
+    @property
+    def effort(self) -> str | None:
+        return self.question.effort
+
+    @property
+    def key(self) -> str:
+        bearer = self.headers.get("authorization", "").removeprefix("Bearer ")
+        return self.headers.get("x-api-key") or self.headers.get("x-goog-api-key") or bearer
+
+    @property
+    def text(self) -> str:
+        """All that reached the model."""
+        return json.dumps(self.body, ensure_ascii=False)
+
+
+class ModelServer:
+    """A context manager. After a script's last step, the model says "Done."."""
+
+    def __init__(self, script: Sequence[ScriptStep] = (), *, port: int = 0) -> None:
+        self.requests: list[Request] = []
+        self.hanging = threading.Event()  # set once a request has met a Hang
+        self._closing = threading.Event()
+        self._player = Player(script)
+        self._wires = all_wires()
+        self._listener = _Listener(("127.0.0.1", port), _Handler)
+        self._listener.model = self
+        self.url = f"http://127.0.0.1:{self._listener.server_address[1]}"
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._listener.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closing.set()
+        self._listener.shutdown()
+        self._listener.server_close()
+
+    def environment(self) -> dict[str, str]:
+        """Base URLs and dummy keys that point every agent here."""
+        envs = [wire.environment(self.url, DUMMY_KEY) for wire in self._wires]
+        return {name: value for env in envs for name, value in env.items()}
+
+    def replies(self, model: str | None = None) -> list[Request]:
+        """The requests that were answered: all, or those for one model."""
+        return [r for r in self.requests if r.status == 200 and model in (None, r.model)]
+
+    def served(self, model: str | None = None) -> Tokens:
+        return sum((request.served or Tokens() for request in self.replies(model)), Tokens())
+
+    def _serve(self, client: _Handler, body: Event) -> None:
+        path = urlsplit(client.path).path
+        wire = next((wire for wire in self._wires if wire.serves(path)), None)
+        if wire is None:
+            client.send_json(404, {"error": {"message": f"nothing is served at {path}"}})
+            return
+        question = wire.question(path, body)
+        outcome, delay = self._player.play(question)
+        if isinstance(outcome, Answer) and outcome.usage:
+            outcome = replace(outcome, usage=wire.reportable(outcome.usage))
+        self._closing.wait(delay)
+        self.requests.append(
+            Request(
+                api=wire.name,
+                path=path,
+                headers={name.lower(): value for name, value in client.headers.items()},
+                body=body,
+                question=question,
+                status=200 if isinstance(outcome, Answer) else getattr(outcome, "status", None),
+                served=outcome.usage if isinstance(outcome, Answer) else None,
+            )
+        )
+        self._send(client, wire, outcome, body, stream=question.stream)
+
+    def _send(
+        self, client: _Handler, wire: Wire, outcome: Answer | Fail | Hang, body: Event, stream: bool
+    ) -> None:
+        if isinstance(outcome, Hang):
+            self.hanging.set()
+            self._closing.wait()
+            client.close_connection = True
+        elif isinstance(outcome, Fail):
+            client.send_json(outcome.status, wire.error(outcome), outcome.headers)
+        elif stream:
+            events = "".join(wire.stream(outcome, body))
+            client.send(200, events, {"Content-Type": "text/event-stream"})
+        else:
+            client.send_json(200, wire.whole(outcome, body))
+
+
+class _Listener(socketserver.ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+    request_queue_size = 128
+    model: ModelServer
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    server: _Listener
+
+    def handle(self) -> None:
+        with suppress(ConnectionError):  # agents are stopped in the middle of requests
+            super().handle()
+
+    def do_POST(self) -> None:
+        body = parse(self.rfile.read(int(self.headers.get("Content-Length", 0))))
+        self.server.model._serve(self, body)
+
+    def do_GET(self) -> None:
+        self.send_json(404, {"error": {"message": "only models are served here, by POST"}})
+
+    def send_json(self, status: int, body: Event, headers: Mapping[str, str] | None = None) -> None:
+        self.send(status, json.dumps(body), {"Content-Type": "application/json", **(headers or {})})
+
+    def send(self, status: int, body: str, headers: Mapping[str, str]) -> None:
+        data = body.encode()
+        self.send_response(status)
+        for name, value in {**headers, "Content-Length": str(len(data))}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(data)
+
+    def log_message(self, format: str, *args: Any) -> None:
+        """Requests are kept in `ModelServer.requests`, not printed."""

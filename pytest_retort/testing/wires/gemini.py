@@ -1,0 +1,100 @@
+"""Google's Gemini API."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from pytest_retort.agents.events import Event, parse, table, tables, text
+from pytest_retort.agents.prices import Tokens
+from pytest_retort.testing.script import Fail
+from pytest_retort.testing.wires.protocol import Answer, Question, ToolUse, Wire, content_text
+
+_ROUTE = re.compile(r"/models/(?P<model>[^/]+):(?P<method>generateContent|streamGenerateContent)$")
+FINISH_REASONS = {None: "STOP", "cut_off": "MAX_TOKENS", "refusal": "SAFETY"}
+STATUS_NAMES = {
+    400: "INVALID_ARGUMENT",
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    429: "RESOURCE_EXHAUSTED",
+    503: "UNAVAILABLE",
+}
+
+
+class Gemini(Wire):
+    name = "gemini"
+
+    def environment(self, url: str, key: str) -> Mapping[str, str]:
+        return {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": key}
+
+    def serves(self, path: str) -> bool:
+        return bool(_ROUTE.search(path))
+
+    def question(self, path: str, body: Event) -> Question:
+        route = _ROUTE.search(path)
+        assert route
+        contents = tables(body.get("contents"))
+        parts = [part for content in contents for part in tables(content.get("parts"))]
+        said = [content_text(c.get("parts")) for c in contents if c.get("role") != "model"]
+        functions = [
+            function
+            for tool in tables(body.get("tools"))
+            for function in tables(tool.get("functionDeclarations"))
+        ]
+        thinking = table(table(body.get("generationConfig")).get("thinkingConfig"))
+        results = [table(part["functionResponse"]) for part in parts if "functionResponse" in part]
+        return Question(
+            model=route["model"],
+            effort=text(thinking.get("thinkingLevel")).lower() or None,
+            stream=route["method"] == "streamGenerateContent",
+            tools=tuple(text(function.get("name")) for function in functions),
+            prompt="\n".join(said),
+            call_ids=tuple(text(table(part.get("functionCall")).get("id")) for part in parts),
+            tool_results=tuple(json.dumps(result.get("response")) for result in results),
+        )
+
+    def reportable(self, tokens: Tokens) -> Tokens:
+        """It caches by itself, and charges a write as fresh input."""
+        fresh = tokens.input + tokens.cache_write
+        return replace(tokens, input=fresh, cache_write=0, hour_writes=0)
+
+    def whole(self, answer: Answer, body: Event) -> Event:
+        parts = [*([{"text": answer.text}] if answer.text else []), *map(_call, answer.calls)]
+        content = {"role": "model", "parts": parts}
+        return {
+            "responseId": answer.id,
+            "modelVersion": answer.model,
+            "candidates": [
+                {"index": 0, "content": content, "finishReason": FINISH_REASONS[answer.ends]}
+            ],
+            **({"usageMetadata": _usage(answer.usage)} if answer.usage else {}),
+        }
+
+    def stream(self, answer: Answer, body: Event) -> Iterator[str]:
+        yield f"data: {json.dumps(self.whole(answer, body))}\r\n\r\n"
+
+    def error(self, failure: Fail) -> Event:
+        status = STATUS_NAMES.get(failure.status, "INTERNAL")
+        error = {"code": failure.status, "message": failure.message, "status": status}
+        return {"error": {**error, **failure.error}}
+
+
+def _call(call: ToolUse) -> Event:
+    return {"functionCall": {"id": call.id, "name": call.name, "args": parse(call.arguments_text)}}
+
+
+def _usage(tokens: Tokens) -> Event:
+    thoughts = tokens.output // 5
+    return {
+        "promptTokenCount": tokens.context,
+        "cachedContentTokenCount": tokens.cached,
+        "candidatesTokenCount": tokens.output - thoughts,
+        "thoughtsTokenCount": thoughts,
+        "totalTokenCount": tokens.context + tokens.output,
+    }
+
+
+WIRE = Gemini()

@@ -1,0 +1,45 @@
+"""The conformance suite catches a wrong agent, and the docs say what it declares."""
+
+from dataclasses import replace
+
+import pytest
+
+from pytest_retort.agents.codex import Codex
+from pytest_retort.testing import Say
+from pytest_retort.testing.conformance import SCENARIOS, AgentConformance, support_table
+from pytest_retort.values.attempt import Ending
+from tests.support.hermetic import real_agents
+from tests.support.programs import PROJECT
+from tests.support.suites import SUITES
+
+
+class CountsCacheTwice(Codex):
+    def run(self, job):
+        attempt = super().run(job)
+        usage = attempt.usage
+        fresh = usage.input_tokens + usage.cache_write_tokens
+        return replace(attempt, usage=replace(usage, input_tokens=fresh))
+
+
+class TestAWrongAgent:
+    agent, model, effort = CountsCacheTwice(), "gpt-5.6-terra", None
+    unsupported = inexact = ()
+    profile, stage = AgentConformance.profile, AgentConformance.stage
+    check, check_usage = AgentConformance.check, AgentConformance.check_usage
+
+    @pytest.mark.slow
+    def test_it_is_caught(self, stage, monkeypatch):
+        real_agents(monkeypatch, "codex")
+        run, server = stage([Say()])
+        with pytest.raises(AssertionError, match="were served"):
+            self.check(run.run(), server, Ending.FINISHED)
+
+
+def test_each_scenario_is_a_test():
+    tests = [name for name in vars(AgentConformance) if name.startswith("test_")]
+    assert tests == [f"test_{name}" for name in SCENARIOS]
+
+
+def test_the_docs_table_is_the_suites():
+    table = support_table(SUITES)
+    assert table in (PROJECT / "docs/agents.md").read_text(), f"Put this in the page:\n{table}"
