@@ -1,0 +1,1 @@
+"""From finished work to a Score: own tests, hidden checks, judge and measures."""

@@ -1,0 +1,74 @@
+"""Run a task's hidden checks against the work in a box."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from pytest_retort.errors import BenchError, MissingProgram, Place
+from pytest_retort.sandboxes.protocol import Box
+from pytest_retort.scoring.build import Build
+from pytest_retort.scoring.checks.host import Host
+from pytest_retort.scoring.checks.launch import run_child
+from pytest_retort.scoring.checks.values import (
+    Breakage,
+    CheckResult,
+    ChecksResult,
+    Limits,
+    OwnTests,
+    Subject,
+)
+from pytest_retort.task.checkout import cache_root
+from pytest_retort.values.task import Task
+from pytest_retort.workspace.layout import Workspace
+
+__all__ = ["CheckResult", "ChecksResult", "Limits", "OwnTests", "run_checks"]
+
+USUAL_LIMITS = Limits()
+
+
+def run_checks(
+    task: Task,
+    workspace: Workspace,
+    box: Box,
+    *,
+    project: Path,
+    tests: Callable[[], OwnTests],
+    log: Path,
+    limits: Limits = USUAL_LIMITS,
+    build: Build | None = None,
+) -> ChecksResult:
+    """The solution's faults are in the result; the bench's and the task's raise BenchError."""
+    if task.checks_folder is None:
+        return ChecksResult()
+    build = build or Build(workspace.path / workspace.workdir, project, limits.build)
+    subject = Subject(
+        path=build.folder,
+        root=workspace.path,
+        cache=cache_root() / "checks",
+        language=workspace.language.name,
+        seed=workspace.baseline,
+        env=dict(workspace.spec.env),
+        limits=limits,
+    )
+    # A check that hands `tmp_path` to the solution must work in every sandbox.
+    options = [f"--basetemp={workspace.scratch() / 'checks'}"]
+    with closing(Host(task, workspace, box, subject, tests, build)) as host:
+        report = run_child(
+            task.checks_folder.resolve(),
+            options,
+            answer=host.answer,
+            silence=limits.build + 3 * limits.check,
+            log=log,
+        )
+    if isinstance(report, ChecksResult):
+        return report
+    raise _error(report)
+
+
+def _error(breakage: Breakage) -> BenchError:
+    if breakage.missing_program:
+        return MissingProgram(breakage.problem)
+    place = f"{Place(breakage.file, breakage.line)}: " if breakage.file else ""
+    return BenchError(f"the checks could not run: {place}{breakage.problem}")

@@ -1,0 +1,1 @@
+"""Figures that tell two passes apart, and never change a verdict."""

@@ -1,0 +1,1 @@
+"""Reading the code that an agent wrote, for the measures to share."""

@@ -1,0 +1,180 @@
+"""Scoring finished work, in its workspace, once it has been archived."""
+
+from __future__ import annotations
+
+import shutil
+import time
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pytest_retort.errors import BenchError, RetortError
+from pytest_retort.sandboxes.protocol import Box
+from pytest_retort.scoring.bench import scoring_bench
+from pytest_retort.scoring.checks.run import run_checks
+from pytest_retort.scoring.checks.values import CheckResult
+from pytest_retort.scoring.judging import Judge, JudgeFailed, Question, merge
+from pytest_retort.scoring.measures.protocol import Measure, Work
+from pytest_retort.scoring.measuring import describe, take_measures, written_files
+from pytest_retort.scoring.requirements import decide, requirements_of, unclaimed
+from pytest_retort.scoring.suites import Suites
+from pytest_retort.values.attempt import Attempt
+from pytest_retort.values.cell import Cell
+from pytest_retort.values.score import Score, SuiteResult
+from pytest_retort.values.task import Requirement
+from pytest_retort.values.verdict import shortcomings
+from pytest_retort.workspace.layout import Workspace
+
+__all__ = ["score_work", "scoring_bench"]
+
+DEPENDENCIES = "dependencies.txt"  # in the run folder
+FULL_DISK_BYTES = 10 * 2**20
+
+
+def score_work(
+    cell: Cell,
+    workspace: Workspace,
+    attempt: Attempt,
+    *,
+    measures: Sequence[Measure],
+    judge: Judge | None,
+    folder: Path,
+) -> Score:
+    """A fault of the bench is `Score.error`, beside all that was found before it."""
+    started = time.monotonic()
+    scoring = Scoring(cell, workspace, folder / "scoring")
+    try:
+        scoring.run(measures, judge, attempt.last_message)
+    except JudgeFailed as failure:
+        scoring.record(error=str(failure), judgement=failure.judgement)
+    except RetortError as error:
+        scoring.record(error=str(error))
+    except Exception as error:
+        scoring.record(error=f"the scorer broke: {describe(error)}")
+        with suppress(OSError):
+            scoring.log("error.log", traceback.format_exc())
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    return replace(scoring.score, scored_at=now, seconds=time.monotonic() - started)
+
+
+class Scoring:
+    """The steps, in an order that matters: the work's code meets the hidden tests last."""
+
+    def __init__(self, cell: Cell, workspace: Workspace, logs: Path) -> None:
+        self._cell, self._task, self._workspace, self._logs = cell, cell.task, workspace, logs
+        self.score = Score(tests_required=cell.task.own_tests == "required")
+
+    def record(self, **found: Any) -> None:
+        self.score = replace(self.score, **found)
+
+    def log(self, name: str, text: str) -> None:
+        (self._logs / name).write_text(text, encoding="utf-8", errors="replace")
+
+    def run(self, measures: Sequence[Measure], judge: Judge | None, last_message: str) -> None:
+        if self._cell.judge and not judge:
+            raise BenchError("the cell names a judge, and the scorer was given none")
+        is_first_score = not (self._logs / "own-tests.log").exists()
+        self._logs.mkdir(parents=True, exist_ok=True)
+        files = written_files(self._workspace)
+        self.record(bench=scoring_bench(self._cell), files=files, lines=sum(f.lines for f in files))
+        suites = Suites(self._cell, self._workspace)
+        own = suites.own()
+        self.record(tests=own)
+        self.log("own-tests.log", _listing(own))
+        with self._workspace.open() as box:
+            # Only now, since the scorer has installed what the work declares and lacked.
+            if is_first_score:
+                self._freeze(box)
+            checks = self._run_checks(suites, own, box)
+            work = self._work(suites, box)
+            self.record(measures=take_measures(measures, work))
+        requirements = self._run_task_tests(suites, own, checks)
+        self._rule_out_full_disk()
+        if judge:
+            self._ask(judge, requirements, work, last_message)
+        elif len(self.score.requirements) < len(requirements):
+            raise BenchError(f"{self._task.name} has requirements that only a judge can decide")
+
+    def _rule_out_full_disk(self) -> None:
+        """A test or a server that cannot write fails in words of its own."""
+        free = shutil.disk_usage(self._workspace.baseline).free
+        if free < FULL_DISK_BYTES and any(shortcomings(self.score)):
+            raise BenchError(f"the disk is full ({free // 2**20} MB free), so no failure counts")
+
+    def _freeze(self, box: Box) -> None:
+        frozen = self._workspace.language.freeze(self._workspace.site(box))
+        if frozen is not None:
+            (self._logs.parent / DEPENDENCIES).write_text(frozen, encoding="utf-8")
+
+    def _run_checks(self, suites: Suites, own: SuiteResult, box: Box) -> Sequence[CheckResult]:
+        result = run_checks(
+            self._task,
+            self._workspace,
+            box,
+            project=suites.given.project,
+            tests=cache(lambda: suites.for_checks(own, box)),
+            log=self._logs / "checks.log",
+            build=suites.build,
+        )
+        self.record(
+            first_answer_seconds=result.first_answer_seconds,
+            median_answer_seconds=result.median_answer_seconds,
+        )
+        return result.cases
+
+    def _work(self, suites: Suites, box: Box) -> Work:
+        workspace = self._workspace
+        return Work(
+            path=workspace.path,
+            baseline=workspace.baseline,
+            files=self.score.files,
+            project=suites.given.project,
+            language=workspace.language,
+            site=workspace.site(box),
+        )
+
+    def _run_task_tests(
+        self, suites: Suites, own: SuiteResult, checks: Sequence[CheckResult]
+    ) -> tuple[Requirement, ...]:
+        found = suites.of_task(own)
+        requirements = requirements_of(self._task, checks, found.hidden)
+        seed = found.seed
+        if others := unclaimed(requirements, found.hidden):
+            seed = seed or SuiteResult()
+            seed = replace(seed, cases=(*seed.cases, *others))
+        decided = (decide(requirement, checks, found.hidden) for requirement in requirements)
+        self.record(
+            tests=suites.settled(own, found),
+            seed_tests=seed,
+            requirements=tuple(filter(None, decided)),
+        )
+        if seed:
+            self.log("seed-tests.log", _listing(seed))
+        if found.hidden:
+            self.log("hidden-tests.log", _listing(SuiteResult(cases=found.hidden)))
+        return requirements
+
+    def _ask(
+        self, judge: Judge, requirements: tuple[Requirement, ...], work: Work, last_message: str
+    ) -> None:
+        question = Question(
+            prompt=self._task.prompt,
+            requirements=requirements,
+            work=work,
+            last_message=last_message,
+        )
+        answer = judge(question)
+        self.record(
+            judgement=answer.judgement,
+            requirements=merge(requirements, self.score.requirements, answer),
+        )
+
+
+def _listing(result: SuiteResult) -> str:
+    lines = [f"{case.outcome:7} {case.id}\n{case.message}".rstrip() for case in result.cases]
+    return "".join(f"{line}\n" for line in filter(None, [result.problem, *lines]))

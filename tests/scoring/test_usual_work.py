@@ -1,0 +1,107 @@
+"""Honest work passes in its usual shapes, and is not charged for the bench or the seed."""
+
+import shutil
+import socket
+
+import pytest
+
+from pytest_retort.languages.python_parts.packages import installed
+from pytest_retort.languages.python_parts.venv import site_packages
+from tests.support.scoring import (
+    ADDS,
+    HIDDEN,
+    OWN_TEST,
+    RIGHT,
+    make_task,
+    outcomes,
+    package_index,
+    score,
+    scored,
+    under,
+    verdict,
+    work_on,
+    write_files,
+    write_wheel,
+)
+
+pytestmark = pytest.mark.slow
+
+RUNS = {"checks/test_runs.py": "def test_runs(cli): assert cli.run().stdout == 'x'"}
+STARTS_PYTHON = """
+import subprocess, sys
+def start(code):
+    subprocess.run([sys.executable, "-c", code], env={}, cwd="/", check=True)
+def test_linked(): start("from calc import add")
+def test_copied(): start("from copied import add")
+def test_hollow(): start("from json import dumps")
+"""
+
+
+def test_tests_that_start_the_installed_project_are_not_hollow(tmp_path):
+    """One module is installed as by `pip install -e .`, and one as by `pip install .`."""
+    check = {"checks/test_t.py": "def test_t(solution): assert False, solution.tests"}
+    source = under("src", RIGHT | {"copied.py": RIGHT["calc.py"]})
+    with work_on(make_task(tmp_path, check), source | {"test_a.py": STARTS_PYTHON}) as (cell, work):
+        packages = site_packages(work.spec.root / "toolchain/venv")
+        in_venv = {
+            "__editable__.calc.pth": f"{work.path}/src\n",
+            "copied.py": RIGHT["calc.py"],
+            "calc-1.dist-info/direct_url.json": f'{{"url": "{work.path.as_uri()}"}}',
+            "calc-1.dist-info/RECORD": "copied.py,,\n",
+        }
+        before = set(write_files(packages, in_venv).glob("*.pth"))
+        result = scored(cell, work)
+        assert set(packages.glob("*.pth")) == before
+    assert result.tests.passed == 3
+    assert "passed=2" in result.requirements[0].evidence
+
+
+def test_tests_may_need_the_build_which_runs_once(tmp_path):
+    work = {
+        "build.sh": "printf x >> built",
+        "run.sh": "cat built",
+        "test_own.py": "def test_built(): open('built').close()",
+    }
+    task = make_task(tmp_path, RUNS, prompt="{{launch_contract}}")
+    assert verdict(score(task, work)).reason is None
+
+
+def test_a_build_that_cannot_reach_the_index_is_an_error(tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        index = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        build = f"pip install --isolated --retries 1 --index-url {index} flask"
+        result = score(make_task(tmp_path, RUNS), {"build.sh": build, "run.sh": ""})
+    assert verdict(result).status == "error"
+    assert "could not be reached" in result.error
+
+
+def test_a_failure_on_a_full_disk_is_an_error(tmp_path, monkeypatch):
+    full = shutil.disk_usage(tmp_path)._replace(free=0)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
+    result = score(make_task(tmp_path, {"checks/test_any.py": "def test_any(): pass"}), {})
+    assert "the disk is full" in result.error
+
+
+def test_a_test_that_the_seed_skips_too_and_a_venv_in_the_work_do_not_count(tmp_path):
+    skips = (
+        "import pytest\n@pytest.mark.skipif(True, reason='another platform')\ndef test_no(): ..."
+    )
+    task = make_task(tmp_path, under("seed", RIGHT | {"test_seed.py": ADDS + skips}) | HIDDEN)
+    venv = {"env/pyvenv.cfg": "", "env/lib/python3/site-packages/x/test_x.py": "import absent"}
+    result = score(task, venv)
+    assert outcomes(result.seed_tests) == {
+        "test_seed.py::test_adds": "passed",
+        "test_seed.py::test_no": "skipped",
+    }
+    assert verdict(result).status == "passed"
+
+
+def test_a_seeds_dependencies_come_before_the_clock_and_a_broken_one_is_not_the_works(tmp_path):
+    seed = {"seed/requirements.txt": "sevens\nwithdrawn\n"}
+    with package_index(tmp_path) as (wheels, env):
+        write_wheel(wheels, "sevens", "1.0", "")
+        task = make_task(tmp_path, seed | HIDDEN, env=env)
+        with work_on(task, RIGHT | OWN_TEST) as (cell, workspace):
+            assert "sevens" in installed(workspace.spec.root / "toolchain/venv")
+            assert verdict(scored(cell, workspace)).reason is None
