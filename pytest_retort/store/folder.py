@@ -1,0 +1,90 @@
+"""A run's folder: the journal from which its row can always be made again."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pytest_retort.errors import BenchError
+from pytest_retort.store.journal import read_value, write_value
+from pytest_retort.values.run import Launch
+from pytest_retort.values.score import Score
+
+RUNS = "runs"
+
+
+def new_run_id() -> str:
+    """Sorts by time, and is unique across machines."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @classmethod
+    def create(cls, results_dir: Path, launch: Launch, *, durable: bool = True) -> RunFolder:
+        folder = cls(results_dir / RUNS / launch.id)
+        try:
+            folder.path.mkdir(parents=True)
+        except OSError as error:
+            raise BenchError(f"Cannot create {folder.path}: {error.strerror}.") from error
+        folder.write_launch(launch, durable=durable)
+        return folder
+
+    @property
+    def record(self) -> Path:
+        return self.path / "run.json"
+
+    @property
+    def log(self) -> Path:
+        return self.path / "agent.log"
+
+    @property
+    def trajectory(self) -> Path:
+        return self.path / "trajectory.json"
+
+    @property
+    def work(self) -> Path:
+        return self.path / "work"
+
+    def write_launch(self, launch: Launch, *, durable: bool = True) -> None:
+        if launch.result:
+            launch = replace(launch, result=replace(launch.result, steps=()))
+        write_value(self.record, launch, durable=durable)
+
+    def add_score(self, score: Score) -> None:
+        # The random part keeps two scorers at once, or on two machines, from taking one name.
+        name = f"{len(self.score_files()) + 1:04}-{secrets.token_hex(4)}.json"
+        write_value(self.path / "scores" / name, score)
+
+    def launch(self) -> Launch:
+        return read_value(self.record, Launch)
+
+    def scores(self) -> list[Score]:
+        """Oldest first."""
+        return [read_value(path, Score) for path in self.score_files()]
+
+    def score_files(self) -> list[Path]:
+        try:
+            return sorted(
+                path for path in (self.path / "scores").iterdir() if path.suffix == ".json"
+            )
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def stamp(self) -> str | None:
+        """Changes whenever the row would. None until the launch is written."""
+        try:
+            status = self.record.stat()
+        except OSError:
+            return None
+        return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}:{len(self.score_files())}"
+
+
+def run_folders(results_dir: Path) -> list[RunFolder]:
+    runs = results_dir / RUNS
+    names = sorted(path.name for path in runs.iterdir()) if runs.is_dir() else []
+    return [RunFolder(runs / name) for name in names if not name.startswith(".")]

@@ -1,0 +1,1 @@
+"""Brings in other result folders, and the results of adrianco/retort."""

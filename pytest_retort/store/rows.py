@@ -1,0 +1,119 @@
+"""From a run folder's values to the tables' rows, and from a row of `runs` to a Run."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pytest_retort.store.journal import plain
+from pytest_retort.values.attempt import Usage
+from pytest_retort.values.run import Launch, Run
+from pytest_retort.values.score import Score
+from pytest_retort.values.verdict import decide
+
+Row = dict[str, Any]
+
+COLUMNS = {
+    field.name: str(field.type) for field in dataclasses.fields(Run) if field.name != "folder"
+}
+JSON_COLUMNS = [name for name, kind in COLUMNS.items() if kind.startswith("Mapping")]
+BOOLEAN_COLUMNS = [name for name, kind in COLUMNS.items() if kind.startswith("bool")]
+FROM_LAUNCH = (
+    *("id", "experiment", "session", "task", "replicate", "launch", "attempt", "factors"),
+    *("language", "agent", "model", "effort", "prompt", "tooling", "started_at", "finished_at"),
+    *("payer", "versions", "sandbox", "provision_seconds", "concurrency", "raced", "archived"),
+    "tool_used",
+)
+FROM_USAGE = (
+    *("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "tokens", "turns"),
+    *("cost_usd", "cost_source", "reported_cost_usd", "priced_cost_usd", "peak_context"),
+)
+
+
+def fingerprint(*parts: Mapping[str, str]) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def launch_row(launch: Launch) -> Row:
+    attempt, imported = launch.result, launch.imported
+    usage = attempt.usage if attempt else launch.usage_so_far or Usage()
+    row = {name: getattr(launch, name) for name in FROM_LAUNCH}
+    row |= {name: getattr(usage, name) for name in FROM_USAGE}
+    row |= {
+        "ending": attempt.ending.value if attempt else None,
+        "duration_seconds": attempt.duration_seconds if attempt else None,
+        "prices": plain(usage.prices),
+        "usage_partial": usage.partial or (attempt is None and launch.usage_so_far is not None),
+        "answered_model": usage.models[0] if usage.models else None,
+        "launch_bench": launch.bench,
+        "read_hidden": bool(launch.read_hidden),
+        "imported_from": imported.source if imported else None,
+        "imported_scores": imported.scores if imported else {},
+    }
+    if imported and usage.tokens is None:
+        row["tokens"] = imported.tokens
+    return row | _verdict_columns(launch, None)
+
+
+def score_row(launch: Launch, name: str, score: Score) -> Row:
+    tests = score.tests
+    return {
+        "run_id": launch.id,
+        "score": name,
+        "scored_at": score.scored_at,
+        "tests_passed": tests.passed if tests else None,
+        "tests_failed": tests.failed if tests else None,
+        "test_coverage": tests.coverage if tests else None,
+        "lines": score.lines,
+        "first_answer_seconds": score.first_answer_seconds,
+        "median_answer_seconds": score.median_answer_seconds,
+        "scoring_seconds": score.seconds,
+        "measures": {measure: result.value for measure, result in score.measures.items()},
+        "scoring_bench": score.bench,
+        "judge_cost_usd": score.judgement.usage.cost_usd if score.judgement else None,
+        **_verdict_columns(launch, score),
+    }
+
+
+def requirement_rows(launch: Launch, name: str, score: Score) -> Iterator[Row]:
+    for position, result in enumerate(score.requirements, start=1):
+        row = dataclasses.asdict(result)
+        row["requirement"] = row.pop("id")
+        yield {"run_id": launch.id, "score": name, "position": position, **row}
+
+
+def _verdict_columns(launch: Launch, score: Score | None) -> Row:
+    scoring_bench = score.bench if score else {}
+    bench = fingerprint(launch.bench, launch.versions, scoring_bench)
+    # A score with no bench only measures an imported run's files: the imported verdict stands.
+    if launch.imported and not scoring_bench:
+        names = ("status", "reason", "requirement_coverage", "judge_model")
+        return {"bench": bench} | {name: getattr(launch.imported, name) for name in names}
+    verdict = decide(launch.result, score)
+    return {
+        "bench": bench,
+        "status": verdict.status,
+        "reason": verdict.reason,
+        "requirement_coverage": score.requirement_coverage if score else None,
+        "judge_model": score.judgement.model if score and score.judgement else None,
+    }
+
+
+def runs_from(cursor: sqlite3.Cursor, runs_dir: Path) -> list[Run]:
+    """The cursor selects COLUMNS from the view."""
+    parse = cache(json.loads)  # most runs repeat their factors and bench, and so share them
+    runs = []
+    for values in cursor:
+        row = dict(zip(COLUMNS, values, strict=True))
+        for name in JSON_COLUMNS:
+            row[name] = parse(row[name] or "{}")
+        for name in BOOLEAN_COLUMNS:
+            row[name] = None if row[name] is None else bool(row[name])
+        runs.append(Run(**row, folder=runs_dir / row["id"]))
+    return runs
