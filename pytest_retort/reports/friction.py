@@ -1,0 +1,116 @@
+"""Steps that the bench made the agent pay for, and that recur across stacks."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pytest_retort.reports.document import Column, Document, Sentence, Shown, Table
+from pytest_retort.reports.figures import count, dollars, plural
+from pytest_retort.reports.steps import agent_steps, clip, command_of
+from pytest_retort.store.cells import CellResult, Stack
+from pytest_retort.values.attempt import Step, ToolCall
+from pytest_retort.values.run import Run
+
+PROGRAM = r"([\w.+-]{1,60})"
+NOT_FOUND = [
+    re.compile(rf"command not found: {PROGRAM}\s*$", re.MULTILINE),  # zsh
+    re.compile(rf"(?:^|: ){PROGRAM}: command not found", re.MULTILINE),  # bash
+    re.compile(rf"sh: (?:\d+: )?{PROGRAM}: not found"),  # dash, busybox
+    re.compile(rf"^(?:\S*env|make(?:\[\d+\])?): ['‘]?{PROGRAM}['’]?: No such file", re.MULTILINE),
+]
+INSTALL = re.compile(r"\b(?:install|add|ci|get|sync)\b")
+REFUSED = re.compile(
+    r"externally-managed-environment|EACCES|Permission denied|Read-only file system"
+    r"|are you root\?|Could not open lock file|No module named pip"
+)
+PORT_IN_USE = re.compile(r"address already in use|EADDRINUSE|port \d+ is (?:already )?in use", re.I)
+
+COLUMNS = [
+    Column("friction", "friction"),
+    Column("steps", "steps", count),
+    Column("runs", "runs", count),
+    Column("stacks", "stacks", count),
+    Column("cost_usd", "cost", dollars),
+    Column("example", "example"),
+    Column("run", "seen in"),
+]
+
+
+@dataclass(frozen=True)
+class Stumble:
+    run_id: str
+    stack: Stack
+    example: str
+    cost_usd: float | None
+
+
+def friction_of(call: ToolCall) -> str | None:
+    if call.denied:
+        return f"denied tool: {clip(call.name, 40)}"
+    if call.kind != "shell":
+        return None  # a file that merely mentions an error is none
+    for pattern in NOT_FOUND:
+        if match := pattern.search(call.output):
+            return f"command not found: {match[1]}"
+    if REFUSED.search(call.output) and INSTALL.search(call.target):
+        return "refused install"
+    return "port in use" if PORT_IN_USE.search(call.output) else None
+
+
+def friction_document(results: Sequence[CellResult]) -> Document:
+    found = defaultdict(list)
+    transcripts = 0
+    for result in results:
+        for run in result.runs:
+            steps = agent_steps(run)
+            transcripts += bool(steps)
+            for friction, stumble in _stumbles(run, result.stack, steps):
+                found[friction].append(stumble)
+    if not transcripts:
+        return [Sentence("No run has a transcript, so friction cannot be looked for.")]
+    rows = [
+        _row(friction, stumbles)
+        for friction, stumbles in sorted(found.items(), key=lambda pair: -len(pair[1]))
+        if len({stumble.stack for stumble in stumbles}) > 1
+    ]
+    if not rows:
+        return [
+            Sentence(f"No friction recurs across stacks in {plural(transcripts, 'transcript')}.")
+        ]
+    return [
+        Sentence(
+            f"In {plural(transcripts, 'transcript')}, these steps failed alike for more than one "
+            "stack, which points at the bench. Each costs one more request: its own cost where "
+            "the log has it, and otherwise the run's mean."
+        ),
+        Table("friction", COLUMNS, rows),
+    ]
+
+
+def _stumbles(run: Run, stack: Stack, steps: Sequence[Step]) -> Iterator[tuple[str, Stumble]]:
+    for step in steps:
+        calls = {friction: call for call in step.tool_calls if (friction := friction_of(call))}
+        cost = step.usage.cost_usd if step.usage else None
+        if cost is None and run.cost_usd is not None:
+            cost = run.cost_usd / (run.turns or len(steps))
+        for friction, call in calls.items():
+            share = None if cost is None else cost / len(calls)
+            yield friction, Stumble(run.id, stack, clip(command_of(call), 50), share)
+
+
+def _row(friction: str, stumbles: Sequence[Stumble]) -> dict[str, object]:
+    costs = [stumble.cost_usd for stumble in stumbles if stumble.cost_usd is not None]
+    cost = sum(costs) if costs else None
+    is_whole = len(costs) in (0, len(stumbles))
+    return {
+        "friction": friction,
+        "steps": len(stumbles),
+        "runs": len({stumble.run_id for stumble in stumbles}),
+        "stacks": len({stumble.stack for stumble in stumbles}),
+        "cost_usd": cost if is_whole else Shown(cost, f"≥ {dollars(cost)}"),
+        "example": stumbles[0].example,
+        "run": stumbles[0].run_id,
+    }

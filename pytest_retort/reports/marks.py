@@ -1,0 +1,121 @@
+"""What a reader must know before trusting a figure: marks on one run, and notes on many."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from pytest_retort.reports.figures import listing, plural
+from pytest_retort.store.cells import CellResult
+from pytest_retort.values.attempt import Usage
+from pytest_retort.values.run import Run
+
+COST_GAP = 0.10
+
+MEANINGS = {
+    "read hidden files": "the transcript touches the task's checks or solutions, so a pass may "
+    "not be earned",
+    "scripted model": "a script played the model, so the figures are made up",
+    "imported": "judged by a model on another bench, with no hidden checks",
+    "second try": "time and cost are those of both tries",
+    "second try only": "time and cost lack the first attempt's, so they are too low",
+    "capped": "stopped by a race, so time and cost are lower bounds",
+    "partial usage": "the agent's counts were cut short, so tokens and cost are lower bounds",
+    "list price": "a login paid, so the cost is a list-price equivalent",
+    "cost gap": f"the reported cost and the cost at list prices differ by over {COST_GAP:.0%}",
+}
+
+
+def run_marks(run: Run) -> list[str]:
+    """The marks of one launch, but for those that depend on its other tries."""
+    applies = {
+        "read hidden files": run.read_hidden,
+        "scripted model": run.launch_bench.get("scripted_model") == "yes",
+        "imported": run.imported_from is not None,
+        "capped": run.status == "capped",
+        "partial usage": run.usage_partial,
+        "list price": run.payer == "login" and run.cost_usd is not None,
+        "cost gap": _has_cost_gap(run),
+    }
+    return [mark for mark, is_so in applies.items() if is_so]
+
+
+def marks(result: CellResult) -> list[str]:
+    found = {mark for run in result.counted or (result.run,) for mark in run_marks(run)}
+    if result.second_try:
+        found.add("second try only" if result.lacks_first_attempt else "second try")
+    return [mark for mark in MEANINGS if mark in found]
+
+
+def group_marks(results: Sequence[CellResult]) -> list[str]:
+    """For a row that sums up several results: "imported", "second try (1 of 3)"."""
+    counts = _count_marks(results)
+    return [
+        mark if amount == len(results) else f"{mark} ({amount} of {len(results)})"
+        for mark, amount in counts.items()
+    ]
+
+
+def is_lower_bound(result: CellResult) -> bool:
+    """Whether its cost and tokens fall short of what a whole run would show."""
+    cut_short = any(run.usage_partial for run in result.counted)
+    return cut_short or result.status == "capped" or result.lacks_first_attempt
+
+
+def caveats(results: Sequence[CellResult]) -> list[str]:
+    """The sentences that end every report: each mark's meaning, and any mix of benches."""
+    notes = []
+    for mark, amount in _count_marks(results).items():
+        note = f"{mark.capitalize()} ({plural(amount, 'run')}): {MEANINGS[mark]}."
+        if mark == "read hidden files":
+            ids = (run.id for result in results for run in result.runs if run.read_hidden)
+            note += f" See {listing(ids)}."
+        notes.append(note)
+    return notes + list(bench_notes(result.run for result in results if result.has_verdict))
+
+
+def bench_notes(runs: Iterable[Run]) -> Iterator[str]:
+    by_task = defaultdict(list)
+    for run in runs:
+        by_task[run.task].append(run)
+    for task, task_runs in sorted(by_task.items()):
+        if parts := mixed_parts(task_runs):
+            yield f"The runs of {task} mix benches, which differ in: {listing(parts)}."
+
+
+def mixed_parts(runs: Iterable[Run]) -> list[str]:
+    """The parts of the bench that differ among one task's runs, where no level explains it."""
+    distinct = {(run.bench, run.language, run.agent, run.prompt, run.tooling): run for run in runs}
+    values: dict[tuple[str, object], set[str]] = defaultdict(set)
+    for run in distinct.values():
+        for part, scope, value in _bench_parts(run):
+            values[part, scope].add(value)
+    return sorted({part for (part, _), seen in values.items() if len(seen) > 1})
+
+
+def _bench_parts(run: Run) -> Iterator[tuple[str, object, str]]:
+    """Each part, the levels within which it should be constant, and its value."""
+    scopes = {
+        "prompt": (run.language, run.prompt, run.tooling, run.factors.get("framework")),
+        "profile": run.agent,
+        "tooling": run.tooling,
+        "seed": run.language,
+        "agent version": run.agent,
+        "toolchain version": run.language,
+    }
+    versions = {f"{name} version": version for name, version in run.versions.items()}
+    yield "the tool that ran them", None, run.imported_from or ""
+    for part, value in {**run.launch_bench, **versions, **run.scoring_bench}.items():
+        yield part, (run.imported_from, scopes.get(part)), value
+
+
+def _count_marks(results: Iterable[CellResult]) -> dict[str, int]:
+    counts = Counter(mark for result in results for mark in marks(result))
+    return {mark: counts[mark] for mark in MEANINGS if counts[mark]}
+
+
+def _has_cost_gap(run: Run) -> bool:
+    reported, priced = run.reported_cost_usd, run.priced_cost_usd
+    if reported is None or priced is None:
+        return False
+    return (Usage(reported_cost_usd=reported, priced_cost_usd=priced).cost_gap or 0) > COST_GAP

@@ -1,0 +1,123 @@
+"""One response against all factors: sizes, tests, and the factors that cannot be told apart."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from pytest_retort.reports.stats.intervals import t_quantile
+from pytest_retort.reports.stats.model import Data, Fit
+
+NEUTRAL_LEVELS = ("none", "default", "unset", "low")
+LEAST_SPARE_RUNS = 4  # to test an interaction
+MOST_COMBINATIONS = 200
+POWER_Z = 0.8416  # an 80% chance
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contrast:
+    level: str
+    reference: str
+    n: int
+    reference_n: int
+    value: float
+    error: float | None
+    reach: float | None  # half of the 95% interval
+
+    def runs_to_settle(self, alpha: float, arms: int) -> int | None:
+        """Runs of each level for an 80% chance of finding an effect of this size again."""
+        if not self.error or abs(self.value) < 1e-9:
+            return None
+        noise = self.error / math.sqrt(1 / self.n + 1 / self.reference_n)
+        share = 2 * (noise / self.value) ** 2
+
+        def needed(runs: int) -> float:
+            return share * (t_quantile(arms * (runs - 1), alpha) + POWER_Z) ** 2
+
+        runs = max(2, math.floor(needed(10**6)))
+        while runs < min(needed(runs), 10**6):
+            runs += 1
+        return runs
+
+
+class Analysis:
+    """Main effects by type II tests, and each interaction of two on top of them."""
+
+    def __init__(self, data: Data, factors: Sequence[str]) -> None:
+        self.data = data
+        self._fits: dict[frozenset[str], Fit] = {}
+        varied = [factor for factor in factors if len(data.runs_by_level(factor)) > 1]
+        self.tangled = {
+            factor: self._partners(factor, varied)
+            for factor in varied
+            if not self._added_by(factor, varied)
+        }
+        # Of factors that move together the first stays, and carries the others' effects too.
+        self.factors = list(varied)
+        for factor in reversed(self.tangled):
+            if not self._added_by(factor, self.factors):
+                self.factors.remove(factor)
+        self.fit = self._fit(self.factors)
+
+    def carried_by(self, factor: str) -> list[str]:
+        return [
+            other
+            for other, partners in self.tangled.items()
+            if other not in self.factors and factor in partners
+        ]
+
+    def p_value(self, factor: str) -> float | None:
+        if factor in self.tangled:
+            return None
+        return self.fit.p_value_against(self._fit([f for f in self.factors if f != factor]))
+
+    def contrasts(self, factor: str) -> Iterator[Contrast]:
+        """Each level against a neutral or the most run one, where the data link the two."""
+        runs = self.data.runs_by_level(factor)
+        reference = min(runs, key=lambda level: (level not in NEUTRAL_LEVELS, -runs[level], level))
+        base = self.data.cells[0] | {factor: reference}
+        quantile = t_quantile(max(self.fit.freedom, 1))
+        for level in sorted(set(runs) - {reference}):
+            found = self.fit.estimate(self.fit.row(base | {factor: level}) - self.fit.row(base))
+            if found:
+                yield Contrast(
+                    level=level,
+                    reference=reference,
+                    n=runs[level],
+                    reference_n=runs[reference],
+                    value=found.value,
+                    error=found.error,
+                    reach=found.error and found.error * quantile,
+                )
+
+    def interactions(self) -> Iterator[tuple[tuple[str, str], float]]:
+        for pair in combinations(self.factors, 2):
+            met = {(cell[pair[0]], cell[pair[1]]) for cell in self.data.cells}
+            if len(met) > MOST_COMBINATIONS or set(pair) & set(self.tangled):
+                continue
+            larger = Fit(self.data, [*((factor,) for factor in self.factors), pair])
+            p_value = larger.p_value_against(self.fit)
+            if p_value is not None and larger.freedom >= LEAST_SPARE_RUNS:
+                yield pair, p_value
+
+    def _fit(self, factors: Sequence[str]) -> Fit:
+        key = frozenset(factors)
+        if key not in self._fits:
+            self._fits[key] = Fit(self.data, [(factor,) for factor in factors])
+        return self._fits[key]
+
+    def _added_by(self, factor: str, factors: Sequence[str]) -> int:
+        return self._fit(factors).rank - self._fit([f for f in factors if f != factor]).rank
+
+    def _partners(self, factor: str, factors: Sequence[str]) -> list[str]:
+        """The factors that fix this one's level: each that does alone, or else a least set."""
+        others = [other for other in factors if other != factor]
+        if alone := [other for other in others if not self._added_by(factor, [factor, other])]:
+            return alone
+        for other in list(others):
+            rest = [name for name in others if name != other]
+            if not self._added_by(factor, [factor, *rest]):
+                others = rest
+        return others

@@ -1,0 +1,157 @@
+"""The cheapest and the fastest stack that passes reliably, for a task in each language."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from statistics import variance
+from typing import Any
+
+from pytest_retort.reports.document import Column, Document, Sentence, Shown, Table
+from pytest_retort.reports.figures import listing, percent, plural, stack_label
+from pytest_retort.reports.stats.intervals import Estimate, t_quantile
+from pytest_retort.reports.stats.summary import (
+    Figure,
+    Summary,
+    summarise,
+    summary_columns,
+    summary_row,
+    whole_cost,
+    whole_time,
+)
+from pytest_retort.store.cells import CellResult, Stack
+
+RELIABLE = 0.8
+FAIR_EVIDENCE = 0.5  # the pass rate's lower bound: it takes four passes in four runs
+PICKS: dict[str, tuple[Callable[[Summary], Estimate | None], Figure]] = {
+    "cheapest": (lambda summary: summary.cost_per_pass, whole_cost),
+    "fastest": (lambda summary: summary.time, whole_time),
+}
+FOR_PEOPLE = ("n", "pass_rate", "duration_seconds", "cost_per_pass_usd", "marks")
+COLUMNS = [
+    Column("task"),
+    Column("language", "language"),
+    Column("picks", "pick"),
+    Column("stack", "stack"),
+    Column("levels"),
+    Column("evidence", "evidence"),
+    *(column if column.key in FOR_PEOPLE else Column(column.key) for column in summary_columns()),
+    Column("cannot_be_told_from"),
+]
+
+
+def best_document(results: Sequence[CellResult], reliable: float = RELIABLE) -> Document:
+    """Of one task's results."""
+    languages: dict[str, dict[Stack, list[CellResult]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        if result.has_verdict:
+            languages[result.run.language or "unknown"][result.stack].append(result)
+    if not languages:
+        return [Sentence("No run has a verdict, so there is nothing to pick.")]
+    rows: list[dict[str, Any]] = []
+    lacking = defaultdict(list)
+    for language, stacks in sorted(languages.items()):
+        summaries = [
+            summarise(group)
+            for group in stacks.values()
+            if sum(result.passed for result in group) / len(group) >= reliable
+        ]
+        found = list(_rows(summaries, reliable))
+        rows += found
+        if not summaries:
+            lacking[f"No stack passed at least {percent(reliable)} of its runs"].append(language)
+        for pick, noun in (("cheapest", "cost"), ("fastest", "time")):
+            if summaries and not any(pick in row["picks"].value for row in found):
+                lacking[f"No reliable stack's {noun} is known in full"].append(language)
+    remarks = [f"{why} in {listing(names)}." for why, names in lacking.items()]
+    if rows:
+        remarks.append(
+            f"Reliable means that at least {percent(reliable)} of a stack's runs passed. The "
+            "evidence is strong if the whole interval is that high, fair if it is above "
+            f"{percent(FAIR_EVIDENCE)}, and otherwise weak. Beside a weak pick stands the best "
+            "proven one, whose evidence is at least fair. The front holds the reliable stacks "
+            "that no other beats in both time and cost per pass."
+        )
+    return [Table("best", COLUMNS, rows, wrap=36), *map(Sentence, remarks)]
+
+
+def pareto_front(summaries: Sequence[Summary]) -> list[Summary]:
+    """Fastest first."""
+    points = sorted(
+        (summary.time.value, summary.cost_per_pass.value, position)
+        for position, summary in enumerate(summaries)
+        if summary.time and summary.cost_per_pass
+    )
+    front, lowest = [], float("inf")
+    for _, cost, position in points:
+        if cost < lowest:
+            front.append(summaries[position])
+            lowest = cost
+    return front
+
+
+def _rows(summaries: Sequence[Summary], reliable: float) -> Iterator[dict[str, Any]]:
+    front = pareto_front(summaries)
+    picks: dict[int, list[str]] = defaultdict(list)
+    rivals: dict[int, set[str]] = defaultdict(set)
+    for pick, (mean, figure) in PICKS.items():
+        # The front goes first, so that of two free stacks the faster is the cheapest.
+        known = [(estimate, s) for s in (*front, *summaries) if (estimate := mean(s))]
+        if known:
+            lowest, winner = min(known, key=lambda pair: pair[0].value)
+            picks[id(winner)].append(pick)
+            noise = _noise(summaries, figure)
+            close = (s for other, s in known if s is not winner and _is_close(lowest, other, noise))
+            rivals[id(winner)].update(map(_label, close))
+            # Among many stacks the lowest is often a lucky one, so a safer choice stands beside it.
+            proven = [pair for pair in known if _floor(pair[1]) > FAIR_EVIDENCE]
+            if proven and _floor(winner) <= FAIR_EVIDENCE:
+                picks[id(min(proven, key=lambda pair: pair[0].value)[1])].append(f"{pick} proven")
+    for summary in front:
+        picks[id(summary)].append("front")
+    for summary in sorted(summaries, key=lambda summary: summary.time.value if summary.time else 0):
+        if names := picks.get(id(summary)):
+            yield _row(summary, names, sorted(rivals[id(summary)]), reliable)
+
+
+def _row(summary: Summary, picks: list[str], rivals: list[str], reliable: float) -> dict[str, Any]:
+    first, floor = summary.results[0], _floor(summary)
+    evidence = "strong" if floor >= reliable else "fair" if floor > FAIR_EVIDENCE else "weak"
+    doubt = f"; {plural(len(rivals), 'other')} may be as good" if rivals else ""
+    return {
+        "task": first.task,
+        "language": first.run.language,
+        "picks": Shown(picks, ", ".join(pick for pick in picks if pick != "front") or "front"),
+        "stack": _label(summary),
+        "levels": first.levels,
+        "evidence": Shown(evidence, evidence + doubt),
+        "cannot_be_told_from": rivals,
+        **summary_row(summary),
+    }
+
+
+def _floor(summary: Summary) -> float:
+    return summary.pass_rate.low or 0
+
+
+def _label(summary: Summary) -> str:
+    levels = summary.results[0].levels
+    return stack_label({factor: level for factor, level in levels.items() if factor != "language"})
+
+
+def _noise(summaries: Sequence[Summary], figure: Figure) -> float:
+    """How far one run's log figure strays, at 95%. Pooled, as one stack has too few replicates."""
+    scatter, freedom = 0.0, 0
+    for summary in summaries:
+        logs = [math.log(value) for value in map(figure, summary.results) if value and value > 0]
+        if len(logs) > 1:
+            scatter += variance(logs) * (len(logs) - 1)
+            freedom += len(logs) - 1
+    return t_quantile(freedom) * math.sqrt(scatter / freedom) if freedom else math.inf
+
+
+def _is_close(lowest: Estimate, other: Estimate, noise: float) -> bool:
+    if lowest.value <= 0:
+        return other.value <= 0
+    return math.log(other.value / lowest.value) <= noise * math.sqrt(1 / lowest.n + 1 / other.n)

@@ -1,0 +1,91 @@
+import pytest
+
+from pytest_retort.reports.task_plots import front_of
+from pytest_retort.store.cells import cell_results
+from tests.support.commands import retort
+from tests.support.runs import add_transcript, make_run, shell, write_run
+
+
+@pytest.fixture
+def results(tmp_path):
+    for replicate in (1, 2, 3):
+        for model, seconds in (("small", 10), ("large", 100)):
+            folder = write_run(
+                tmp_path,
+                id=f"{model}-{replicate}",
+                model=model,
+                replicate=replicate,
+                seconds=seconds + replicate,
+                task_description="A shelf of books.",
+            )
+            add_transcript(folder, shell(f"echo {model}-step-{replicate}"))
+    return tmp_path
+
+
+def test_markdown_has_every_part_and_its_plots_beside_it(results):
+    retort("report", "--dir", results, "-o", results / "out" / "report.md")
+    text = (results / "out" / "report.md").read_text()
+    for expected in (
+        "6 runs of 1 task in 1 experiment, on 2026-03-01. They cost $6.00 in all.",
+        "## books\n\nA shelf of books.",
+        "[Bash] echo small-step-1",
+        "[Bash] echo large-step-3",
+        *("### What to pick", "### By model", "### Effects of model", "## Bench friction"),
+        "](report-plots/1.svg)",
+    ):
+        assert expected in text
+    assert (results / "out" / "report-plots" / "1.svg").read_text().startswith("<svg")
+
+
+@pytest.mark.parametrize("format", ["markdown", "html", "text", "json", "csv"])
+@pytest.mark.parametrize(
+    "runs",
+    [
+        [],
+        [{}],
+        [{"status": "failed"}, {"status": "failed", "model": "large"}],
+        [{"cost": None}, {"cost": None, "model": "large"}],
+        [{"cost": 0, "seconds": 0}, {"cost": 0, "model": "large"}, {"cost": 0, "seconds": None}],
+        [{"status": "error", "started_at": None}, {"status": "running", "result": None}],
+    ],
+)
+def test_thin_data_gives_a_report_with_no_nan(tmp_path, runs, format):
+    for fields in runs:
+        write_run(tmp_path, **fields)
+    printed = retort("report", "--dir", tmp_path, "--format", format)
+    words = (printed.out + printed.err).lower().replace("%", " ").replace('"', " ").split()
+    assert words
+    assert not {"nan", "$nan", "nan×", "inf"} & set(words)
+
+
+def test_notes_stand_under_what_they_name(results):
+    notes = results / "notes"
+    notes.mkdir()
+    for name in ("index", "books", "small-1", "large-2"):
+        (notes / f"{name}.md").write_text(f"On **{name}**.")
+    text = retort("report", "--dir", results, "--notes", notes).out
+    assert "in all.\n\nOn **index**." in text
+    assert "A shelf of books.\n\nOn **books**." in text
+    assert "### The fastest pass\n\nOn **small-1**." in text
+    assert "### Run large-2\n\nOn **large-2**." in text
+
+    (notes / "boks.md").touch()
+    assert "books.md?" in retort("report", "--dir", results, "--notes", notes, code=4).err
+
+
+def test_a_tool_that_was_not_used_is_told_from_one_that_did_not_help(tmp_path):
+    write_run(tmp_path, tooling="none")
+    for tooling, used in (("beads", False), ("graph", True), ("graph", False), ("lint", None)):
+        write_run(tmp_path, tooling=tooling, tool_used=used)
+    text = retort("report", "--dir", tmp_path).words
+    assert "beads was not used in 1 run" in text
+    assert "graph was used in 1 of the 2 runs" in text
+    assert "Whether lint was used is unknown" in text
+
+
+def test_the_front_holds_the_passes_that_none_beats():
+    points = [(1, 9), (2, 9), (3, 4), (3, 5), (8, 0), (9, 0)]
+    runs = [make_run(duration_seconds=seconds, cost_usd=cost) for seconds, cost in points]
+    runs.append(make_run(status="failed", duration_seconds=1, cost_usd=0))
+    front = front_of(cell_results(runs))
+    assert [(r.duration_seconds, r.cost_usd) for r in front] == [(1, 9), (3, 4), (8, 0)]
