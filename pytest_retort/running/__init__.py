@@ -1,0 +1,1 @@
+"""One cell from end to end, and the decisions that span cells."""

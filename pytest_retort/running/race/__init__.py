@@ -1,0 +1,1 @@
+"""--retort-race: spends runs on the stacks that may still be the best."""

@@ -1,0 +1,91 @@
+"""Scoring archived work again. No agent is called."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_retort.agents.redact import Redactor
+from pytest_retort.errors import BenchError, RetortError
+from pytest_retort.running.journal import now
+from pytest_retort.running.registry import Registry
+from pytest_retort.sandboxes.choose import choose_sandbox
+from pytest_retort.scoring.judge.model import judge_for
+from pytest_retort.scoring.measuring import written_files
+from pytest_retort.scoring.score import DEPENDENCIES, score_work, scoring_bench
+from pytest_retort.store.folder import RunFolder, new_run_id
+from pytest_retort.values.attempt import Attempt
+from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
+from pytest_retort.values.run import Launch
+from pytest_retort.values.score import Score
+from pytest_retort.values.task import Task
+from pytest_retort.workspace.archive import restore_work
+from pytest_retort.workspace.layout import Workspace
+from pytest_retort.workspace.provision import passed_variables, provisioned
+
+
+def rescore_run(
+    run_folder: RunFolder,
+    cell: Cell,
+    registry: Registry,
+    *,
+    hidden: Sequence[Path] = (),
+    parent: Path | None = None,
+) -> Score:
+    """A new score, not yet stored. A fault of the bench is its `error`."""
+    try:
+        if cell.language not in registry.languages:
+            raise BenchError(f"no installed plugin knows the language {cell.language!r}")
+        with provisioned(
+            cell,
+            run_id=new_run_id(),
+            language=registry.languages[cell.language],
+            sandbox=choose_sandbox(cell.sandbox, registry.sandboxes),
+            tool=registry.tool_for(cell),
+            hidden=(run_folder.path.absolute().parents[1], *hidden),
+            parent=parent,
+        ) as workspace:
+            score = score_work(
+                cell,
+                _restored(run_folder, workspace),
+                run_folder.launch().result or Attempt(),
+                measures=registry.measures,
+                judge=judge_for(cell, workspace, run_folder.path),
+                folder=run_folder.path,
+            )
+    except (RetortError, OSError) as error:
+        score = Score(error=str(error), bench=scoring_bench(cell), scored_at=now())
+    passed = passed_variables(cell.task)
+    return Redactor(passed).value(score)
+
+
+def cell_of(
+    launch: Launch, task: Task, *, sandbox: str | None = None, judge: JudgeSettings | None = None
+) -> Cell:
+    """As much of a launch's cell as scoring needs."""
+    return Cell(
+        task=task,
+        profile=Profile(name="noop", kind="noop"),
+        language=launch.language or "python",
+        model=launch.model,
+        limits=Limits(
+            timeout_minutes=launch.limits.get("timeout_minutes") or Limits.timeout_minutes
+        ),
+        sandbox=SandboxSettings(name=sandbox or launch.sandbox or "auto"),
+        judge=judge,
+    )
+
+
+def _restored(run_folder: RunFolder, workspace: Workspace) -> Workspace:
+    restore_work(run_folder.path, workspace)
+    frozen = run_folder.path / DEPENDENCIES
+    if frozen.is_file():
+        with workspace.sandbox.open(workspace.spec) as box:
+            workspace.language.restore(workspace.site(box), frozen.read_text(encoding="utf-8"))
+    # The prompt and the tooling's files may differ from the run's, and are not the agent's work.
+    not_written = {"TASK.md"}
+    if first := next((each for each in run_folder.scores() if each.lines is not None), None):
+        not_written = {file.path for file in written_files(workspace)}
+        not_written -= {file.path for file in first.files}
+    return replace(workspace, tooling_paths=(*workspace.tooling_paths, *not_written))

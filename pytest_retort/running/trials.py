@@ -1,0 +1,42 @@
+"""A workspace that holds one of a task's known solutions, with no agent and no record."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pytest_retort.running.registry import Registry
+from pytest_retort.sandboxes.choose import choose_sandbox
+from pytest_retort.store.folder import new_run_id
+from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
+from pytest_retort.values.task import Task
+from pytest_retort.workspace.layout import Workspace
+from pytest_retort.workspace.provision import provisioned
+from pytest_retort.workspace.solutions import lay_solution
+
+
+def trial_cell(
+    task: Task, language: str, sandbox: str = "auto", judge: JudgeSettings | None = None
+) -> Cell:
+    return Cell(
+        task=task,
+        profile=Profile(name="reference", kind="reference"),
+        language=language,
+        limits=Limits(timeout_minutes=task.timeout_minutes or Limits.timeout_minutes),
+        sandbox=SandboxSettings(name=sandbox),
+        judge=judge,
+    )
+
+
+@contextmanager
+def solved(cell: Cell, solution: str | None, registry: Registry) -> Iterator[Workspace]:
+    """With no solution, the seed is left as it is."""
+    with provisioned(
+        cell,
+        run_id=new_run_id(),
+        language=registry.languages[cell.language],
+        sandbox=choose_sandbox(cell.sandbox, registry.sandboxes),
+    ) as workspace:
+        if solution:
+            lay_solution(cell.task, solution, cell.language, workspace.path)
+        yield workspace

@@ -1,0 +1,1 @@
+"""The pytest wiring: collection, selection, fixtures, xdist and the terminal."""

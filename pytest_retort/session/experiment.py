@@ -1,0 +1,84 @@
+"""The matrix and its surroundings, as controller and workers each load them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from pytest_retort.errors import RetortError
+from pytest_retort.matrix.load import load_matrix
+from pytest_retort.matrix.value import Matrix
+from pytest_retort.running.names import cell_name
+from pytest_retort.running.registry import load_registry
+from pytest_retort.running.venue import Venue
+from pytest_retort.session.settings import Settings
+from pytest_retort.values.cell import Cell
+from pytest_retort.workspace.sources import holds_answers
+
+if TYPE_CHECKING:
+    from pytest_retort.running.design.choice import Design
+
+REMOTE_RESULTS = "RETORT_REMOTE_RESULTS"  # on a remote worker: where folders wait to be sent
+
+
+@dataclass(frozen=True, kw_only=True)
+class Experiment:
+    settings: Settings
+    matrix: Matrix
+    venue: Venue
+    file_id: str  # the node id of the matrix file
+    design: Design | None = None  # on the controller, which chooses it
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        """By the part of the node id after the file."""
+        return {cell_name(cell): cell for cell in self.matrix.cells}
+
+    def node_id(self, name: str) -> str:
+        return f"{self.file_id}::{name}"
+
+    def name_of(self, node_id: str) -> str:
+        return node_id.rpartition("::")[2]
+
+
+@contextmanager
+def usage_errors() -> Iterator[None]:
+    try:
+        yield
+    except RetortError as error:
+        raise pytest.UsageError(str(error)) from None
+
+
+def load_experiment(config: pytest.Config, settings: Settings, session: str) -> Experiment:
+    registry = load_registry(config.pluginmanager)
+    matrix = load_matrix(
+        settings.matrix,
+        registry.known_names(),
+        experiment=settings.experiment,
+        replicates=settings.replicates,
+        sandbox=settings.sandbox,
+        sources=settings.sources,
+        design=settings.design,
+    )
+    tasks = {cell.task.name: cell.task for cell in matrix.cells}.values()
+    answers = [folder for task in tasks for folder in holds_answers(task)]
+    answers += [own for own in (config.rootpath, settings.matrix.parent) if len(own.parts) > 2]
+    venue = Venue(
+        registry=registry,
+        results_dir=Path(os.environ.get(REMOTE_RESULTS, settings.results_dir)),
+        session=session,
+        workspace_root=matrix.workspace_root,
+        keep_workspaces=settings.keep_workspaces,
+        hidden=tuple(dict.fromkeys(answers)),
+        raced=settings.race is not None,
+    )
+    path, root = settings.matrix, config.rootpath
+    file_id = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
+    return Experiment(settings=settings, matrix=matrix, venue=venue, file_id=file_id)

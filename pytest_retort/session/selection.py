@@ -1,0 +1,109 @@
+"""Which cells the command line asks for. In doubt it is fewer: each one costs money."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from pytest_retort.errors import BadInput
+from pytest_retort.reports.figures import listing
+from pytest_retort.running.names import escape, resolved_levels
+from pytest_retort.session.experiment import Experiment
+from pytest_retort.session.keywords import Keywords, Vocabulary
+from pytest_retort.session.settings import user_path
+from pytest_retort.store.cells import RESOLVED_FACTORS
+from pytest_retort.task.bundled import bundled_tasks
+from pytest_retort.values.cell import Cell
+
+EFFORTS = ("default", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
+PROMPTS = ("none", "neutral", "tdd", "bdd", "atdd")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """Read on the controller and handed to the workers, so that all collect the same."""
+
+    keyword: str
+    names: list[str]  # from node ids: cells, or whole tasks
+    last_failed: list[str] | None  # node ids
+    designed: list[str] | None = None  # the cells that the matrix's `design` picks
+
+
+def read_request(config: pytest.Config, matrix: Path, keyword: str, last_failed: bool) -> Request:
+    names = []
+    for argument in config.option.file_or_dir:
+        file, separator, name = argument.partition("::")
+        path = user_path(file, config.invocation_params.dir)
+        is_matrix = matrix in (path, config.rootpath / file) or file == matrix.name
+        if separator and is_matrix:
+            names.append(name)
+        elif separator or not path.exists():
+            raise BadInput(
+                f"{argument!r} is not a cell of {matrix.name}.",
+                cure='Put a -k expression in quotes (-k "python and opus"); '
+                "--collect-only lists the node ids.",
+            )
+    cache = getattr(config, "cache", None)
+    failed = list(cache.get("cache/lastfailed", {})) if cache else []
+    return Request(keyword=keyword, names=names, last_failed=failed if last_failed else None)
+
+
+class Selection:
+    def __init__(self, experiment: Experiment, request: Request) -> None:
+        self.notes = list(experiment.design.notes) if experiment.design else []
+        cells = experiment.cells
+        names = set(cells if request.designed is None else request.designed)
+        if request.names:
+            names &= _named(request.names, experiment)
+        if request.last_failed is not None:
+            failed = set(request.last_failed)
+            names = {name for name in names if experiment.node_id(name) in failed}
+            if not names:
+                self.notes.append("--lf: no failure of these cells is recorded, so nothing runs")
+        if request.keyword.strip():
+            names &= self._matching(request.keyword, experiment)
+        self.names = names
+
+    def _matching(self, expression: str, experiment: Experiment) -> set[str]:
+        levels = {name: _levels(cell) for name, cell in experiment.cells.items()}
+        by_factor: dict[str, set[str]] = defaultdict(set)
+        for factor, level in sorted(set().union(*levels.values())):
+            by_factor[factor].add(level)
+        registry = experiment.venue.registry
+        others = {*registry.languages, *registry.agents, *registry.tools, *EFFORTS, *PROMPTS}
+        given = {factor for cell in experiment.cells.values() for factor in cell.factors}
+        vocabulary = Vocabulary(
+            levels=dict(by_factor),
+            implied=set(RESOLVED_FACTORS) - given,
+            others=others | set(bundled_tasks()),
+        )
+        keywords = Keywords(expression, vocabulary)
+        if keywords.idle_words:
+            known = "; ".join(f"{f}: {listing(sorted(each))}" for f, each in by_factor.items())
+            self.notes.append(f"-k: no cell matches {listing(keywords.idle_words)} ({known})")
+        return {name for name in levels if keywords.matches(levels[name])}
+
+
+def _levels(cell: Cell) -> set[tuple[str, str]]:
+    """Both as typed and as resolved, so that `codex` finds the cells whose model picked it."""
+    pairs = [*cell.factors.items(), *resolved_levels(cell).items()]
+    pairs += [("task", cell.task.name), ("rep", str(cell.replicate))]
+    return {(factor.casefold(), level.casefold()) for factor, level in pairs}
+
+
+def _named(wanted: list[str], experiment: Experiment) -> set[str]:
+    names: set[str] = set()
+    for name in wanted:
+        cells = experiment.cells
+        found = (
+            {name} if name in cells else {n for n in cells if escape(cells[n].task.name) == name}
+        )
+        if not found:
+            raise BadInput(
+                f"{experiment.file_id} has no cell {name}.", cure="--collect-only lists them."
+            )
+        names |= found
+    return names

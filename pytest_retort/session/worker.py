@@ -1,0 +1,155 @@
+"""An xdist worker's side: its channel to the controller, and the items that it is sent."""
+
+from __future__ import annotations
+
+import queue
+import threading
+from collections.abc import Generator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from pytest_retort.errors import BenchError
+from pytest_retort.running.journal import LOCK, is_held
+from pytest_retort.running.orders import Order, Outcome
+from pytest_retort.running.orphans import close_orphan
+from pytest_retort.session.channel import FAILURE, STOP, encode, pack, unpack
+from pytest_retort.session.experiment import Experiment
+from pytest_retort.session.link import LinkLost
+from pytest_retort.session.signals import Interruption
+from pytest_retort.store.folder import RUNS, RunFolder, run_folders
+from pytest_retort.store.journal import from_plain
+from pytest_retort.values.attempt import Stop, Usage
+from pytest_retort.values.run import Launch
+from pytest_retort.workspace.copying import remove
+
+LOST = "pytest's controller is gone"
+
+
+class ChannelLink:
+    """The Coordinator's methods, called over the channel."""
+
+    def __init__(self, channel: Any, interruption: Interruption) -> None:
+        self._channel = channel
+        self._interruption = interruption
+        self._replies: queue.SimpleQueue[tuple[str, Any] | None] = queue.SimpleQueue()
+        self._one_call = threading.Lock()
+        channel.setcallback(self._receive, endmarker=None)
+
+    def ask(self, name: str) -> Order:
+        return from_plain(Order, self._call("ask", name))
+
+    def journal(self, name: str, launch: Launch) -> None:
+        with suppress(LinkLost):  # the folder is the journal; a resume will find it
+            self._call("journal", name, launch)
+
+    def progress(self, name: str, usage: Usage, seconds: float) -> Stop | None:
+        with suppress(LinkLost):  # losing the channel is an interruption, which stops the agent
+            if stop := self._call("progress", name, usage, seconds):
+                return from_plain(Stop, stop)
+        return None
+
+    def finish(self, name: str, problem: str = "") -> Outcome | None:
+        outcome = self._call("finish", name, problem)
+        return from_plain(Outcome, outcome) if outcome else None
+
+    def abandon(self, name: str, reason: str) -> Outcome:
+        return from_plain(Outcome, self._call("abandon", name, reason))
+
+    def interrupt(self, reason: str) -> None:
+        self._call("interrupt", reason)
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        with self._one_call:
+            try:
+                self._channel.send((method, [encode(argument) for argument in arguments]))
+            except OSError:
+                raise LinkLost(LOST) from None
+            reply = self._replies.get()
+            if reply is None:
+                self._replies.put(None)
+                raise LinkLost(LOST)
+        if reply[0] == FAILURE:
+            raise BenchError(reply[1])
+        return reply[1]
+
+    def _receive(self, message: tuple[str, Any] | None) -> None:
+        if message is None or message[0] == STOP:
+            self._interruption.request(message[1] if message else LOST)
+        if message is None or message[0] != STOP:
+            self._replies.put(message)
+
+
+class RemoteLink(ChannelLink):
+    """With no shared folder, run folders travel too. One is removed here only once it is there."""
+
+    def __init__(self, channel: Any, interruption: Interruption, results_dir: Path) -> None:
+        super().__init__(channel, interruption)
+        self._runs = results_dir / RUNS
+        self._order = Order(action="wait")
+        self._borrowed: str | None = None
+
+    def ask(self, name: str) -> Order:
+        self._order = order = super().ask(name)
+        self._borrowed = order.run_id if order.action == "score" else order.first_try
+        if self._borrowed:
+            unpack(self._call("lend", self._borrowed), self._runs / self._borrowed)
+        return order
+
+    def finish(self, name: str, problem: str = "") -> Outcome | None:
+        try:
+            self.deliver(self._runs / self._order.run_id)
+        except LinkLost:
+            raise
+        except (BenchError, OSError) as error:
+            problem = problem or f"the run's folder stays on its worker's machine: {error}"
+        if self._order.first_try:
+            remove(self._runs / self._order.first_try)
+        return super().finish(name, problem)
+
+    def deliver(self, folder: Path) -> None:
+        self._call("deliver", folder.name, pack(folder))
+        remove(folder)
+
+
+class Worker:
+    def __init__(
+        self, experiment: Experiment, interruption: Interruption, handed: Mapping[str, Any]
+    ) -> None:
+        self._experiment = experiment
+        self._interruption = interruption
+        self._is_echo = False
+        channel, results_dir = handed["channel"], experiment.venue.results_dir
+        self.link = (
+            RemoteLink(channel, interruption, results_dir)
+            if handed["remote"]
+            else ChannelLink(channel, interruption)
+        )
+
+    def pytest_sessionstart(self) -> None:
+        """Hand in what a session that lost its controller left on this machine."""
+        venue = self._experiment.venue
+        if not isinstance(self.link, RemoteLink):
+            return
+        for folder in run_folders(venue.results_dir):
+            # Workers on one machine race for each; whoever renames it sends it.
+            claimed = RunFolder(venue.results_dir / "leaving" / folder.path.name)
+            with suppress(OSError):
+                if folder.record.exists() and folder.launch().session != venue.session:
+                    close_orphan(folder, None, venue, "pytest was killed")
+                    if not is_held(folder.path / LOCK):
+                        claimed.path.parent.mkdir(exist_ok=True)
+                        self.link.deliver(folder.path.rename(claimed.path))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        with self._interruption.listening():
+            return (yield)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self) -> bool | None:
+        """Every second call is the scheduler's echo of the one before: see `scheduler.py`."""
+        is_echo, self._is_echo = self._is_echo, not self._is_echo
+        return True if is_echo else None

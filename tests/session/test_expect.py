@@ -1,0 +1,31 @@
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
+def test_one_failed_replicate_need_not_break_the_build(project, parallel):
+    project.agent("spend 1; [ $RETORT_REPLICATE = 1 ] || solve")
+    project.matrix(replicates=2, expect={"pass_rate": 0.5, "cost_usd": 1})
+    result = project.run(*parallel)
+    assert result.code == 0 and "2 passed, 1 xfailed" in result.output
+    assert project.cases()["greet[agent=mine,expect]"] == "passed"
+
+
+def test_each_stack_gets_its_own_verdict(project):
+    project.agent("""
+        case $RETORT_FACTOR_MOOD in
+          dear) spend 5; solve;;
+          wrong) spend 1;;
+          down) exit 75;;
+          mute) solve;;
+        esac
+    """)
+    moods = ["dear", "wrong", "down", "mute"]
+    project.matrix(factors={"mood": moods}, retries=0, expect={"pass_rate": 0.8, "cost_usd": 2})
+    result = project.run()
+    gates = [project.cases()[f"greet[agent=mine,mood={mood},expect]"] for mood in moods]
+
+    assert gates == ["failure", "failure", "error", "error"]
+    assert project.cases()["greet[agent=mine,mood=down,rep=1]"] == "error"
+    assert "expected a mean of at most $2.00, got $5.00" in result.output
+    assert result.code == 1
