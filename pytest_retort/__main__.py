@@ -1,0 +1,3 @@
+from pytest_retort.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""The `retort` command: one file a subcommand."""

@@ -1,0 +1,31 @@
+"""`retort export`"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from pytest_retort.cli.options import add_dir, add_filters, add_format, selection_from
+from pytest_retort.cli.output import no_runs, write_text
+from pytest_retort.reports.render import as_text, csv_text, json_text
+from pytest_retort.store.rows import COLUMNS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_dir(parser)
+    add_format(parser, ("csv", "json"), default=None)
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="(default: print CSV)")
+    add_filters(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    selection, output = selection_from(arguments), arguments.output
+    records = [{name: getattr(run, name) for name in COLUMNS} for run in selection.runs]
+    format = arguments.format or ("json" if output and output.suffix == ".json" else "csv")
+    write_text(json_text(records) if format == "json" else csv_text(list(COLUMNS), records), output)
+    if not selection.runs:
+        sys.stderr.write(as_text(no_runs(arguments.dir)))
+    for note in selection.notes():
+        print(note, file=sys.stderr)
+    return 0

@@ -1,0 +1,38 @@
+"""`retort import`"""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+
+from pytest_retort.cli.options import add_dir
+from pytest_retort.cli.output import print_document
+from pytest_retort.reports.document import Sentence
+from pytest_retort.reports.figures import plural
+from pytest_retort.store.imports.merge import import_results
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "sources",
+        nargs="+",
+        type=Path,
+        metavar="SOURCE",
+        help="a results folder; master.db, master.csv or a retort.db; or a tree that holds any",
+    )
+    add_dir(parser)
+    parser.add_argument(
+        "--owner",
+        default="adrianco",
+        help="labels a retort.db that is not under experiments/OWNER/ (default: adrianco)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    tally = import_results(arguments.sources, arguments.dir, owner=arguments.owner)
+    summary = (
+        f"Imported {plural(tally.new, 'new run')} into {arguments.dir}; "
+        f"{tally.updated:,} updated, {tally.unchanged:,} already there."
+    )
+    print_document([Sentence(summary)], "text")
+    return 0

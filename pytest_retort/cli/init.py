@@ -1,0 +1,77 @@
+"""`retort init`: a first matrix that costs cents."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from pathlib import Path
+
+from pytest_retort.errors import BadInput
+from pytest_retort.running.briefing import PAYERS
+from pytest_retort.running.registry import load_registry
+from pytest_retort.task.load import load_task
+from pytest_retort.values.cell import Cell, Profile
+
+TASK = "rest-api-crud"
+# In order of preference: a CLI is the stack that people use, and our own loop needs only a key.
+CHEAP_STACKS = (
+    ("claude-code", "claude-haiku-4-5"),
+    ("codex", "gpt-5.6-luna"),
+    ("anthropic", "claude-haiku-4-5"),
+    ("openai", "gpt-5.6-luna"),
+)
+TEMPLATE = """\
+# One cell. Give a factor a list, such as [python, go], and its levels are crossed with the rest.
+tasks: [{task}]  # `retort tasks list` shows the others
+replicates: 1
+factors:
+  language: python
+  agent: {agent}
+  model: {model}
+limits:
+  timeout_minutes: 20
+  total_cost_usd: 1
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file", nargs="?", type=Path, default=Path("retort.yaml"), help="(default: retort.yaml)"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    agent, model, remark = _choose_stack()
+    file: Path = arguments.file
+    try:
+        with file.open("x", encoding="utf-8") as matrix:
+            matrix.write(TEMPLATE.format(task=TASK, agent=agent, model=model))
+    except FileExistsError:
+        raise BadInput(f"{file} exists.", cure="Name another file: retort init FILE.") from None
+    except OSError as error:
+        raise BadInput(f"Cannot write {file}: {error.strerror}.") from None
+    option = shlex.quote(f"--retort-matrix={file}")
+    print(f"Wrote {file}: {TASK} by {agent} with {model}, and a budget of $1.")
+    print(remark)
+    print(f"\nSee what would run:  pytest {option} --retort-plan")
+    print(f"Run it:              pytest {option}")
+    return 0
+
+
+def _choose_stack() -> tuple[str, str, str]:
+    agents, task = load_registry().agents, load_task(TASK)
+    installed = []
+    for name, model in CHEAP_STACKS:
+        cell = Cell(task=task, profile=Profile(name=name, kind=name), model=model)
+        readiness = agents[name].inspect(cell)
+        if not readiness.missing and not readiness.login_problem:
+            return name, model, f"It is {PAYERS.get(readiness.payer or '', 'paid by you')}."
+        if not readiness.missing and readiness.version and name in ("claude-code", "codex"):
+            installed.append((name, model, f"Before you run it: {readiness.login_problem}"))
+    if installed:
+        return installed[0]
+    raise BadInput(
+        "No agent was found.",
+        cure="Install Claude Code (`claude`) or Codex (`codex`), "
+        "or set ANTHROPIC_API_KEY or OPENAI_API_KEY.",
+    )

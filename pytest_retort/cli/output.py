@@ -1,0 +1,52 @@
+"""Prints a report's document, or writes it to a file."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from pytest_retort.errors import BadInput
+from pytest_retort.reports.document import Document, Heading, Sentence
+from pytest_retort.reports.marks import caveats
+from pytest_retort.reports.render import RENDERERS, one_line
+from pytest_retort.reports.selection import Selection
+from pytest_retort.reports.stats.summary import sampling_notes
+
+
+def print_document(document: Document, format: str, path: Path | None = None) -> None:
+    write_text(RENDERERS[format](document), path)
+    if format == "csv":  # which has no place for them
+        for block in document:
+            if isinstance(block, Sentence):
+                print(one_line(block.text), file=sys.stderr)
+
+
+def write_text(text: str | Iterable[str], path: Path | None = None) -> None:
+    """To the file, or else to standard output."""
+    pieces = [text] if isinstance(text, str) else text
+    if path is None:
+        encoding = sys.stdout.encoding or "utf-8"
+        for piece in pieces:
+            sys.stdout.write(piece.encode(encoding, "backslashreplace").decode(encoding))
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("w", encoding="utf-8") as file:
+            file.writelines(pieces)
+    except OSError as error:
+        raise BadInput(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def closing_notes(selection: Selection) -> Document:
+    """For the commands that estimate: what was left out, and what may mislead."""
+    notes = [*selection.notes(), *sampling_notes(selection.results), *caveats(selection.results)]
+    return [Heading("Notes"), *map(Sentence, notes)] if notes else []
+
+
+def no_runs(results_dir: Path, selection: Selection | None = None) -> Document:
+    advice = (
+        f"There are no runs in {results_dir}. Run a matrix with pytest --retort-matrix=FILE, "
+        "use retort import, or name another folder with --dir."
+    )
+    return [Sentence(text) for text in (advice, *(selection.notes() if selection else ()))]

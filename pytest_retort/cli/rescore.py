@@ -1,0 +1,144 @@
+"""`retort rescore`"""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from pytest_retort.cli import scoring_options
+from pytest_retort.cli.main import EXIT_BENCH_ERROR
+from pytest_retort.cli.options import add_report_options, selection_from
+from pytest_retort.cli.output import no_runs, print_document
+from pytest_retort.errors import BadInput
+from pytest_retort.reports.document import Column, Document, Sentence, Table
+from pytest_retort.reports.figures import listing, plural
+from pytest_retort.running.registry import Registry, load_registry
+from pytest_retort.running.rescore import cell_of, rescore_run
+from pytest_retort.scoring.judge.reach import reach_of
+from pytest_retort.scoring.preflight import check_task
+from pytest_retort.store.database import Store
+from pytest_retort.store.folder import RUNS, RunFolder
+from pytest_retort.task.load import load_task
+from pytest_retort.userfiles.names import unknown
+from pytest_retort.values.cell import Cell
+from pytest_retort.values.run import Run
+from pytest_retort.values.task import Task
+from pytest_retort.values.verdict import SCORED_ENDINGS
+
+COLUMNS = [
+    Column("id", "Run"),
+    Column("task", "Task"),
+    Column("before", "Before"),
+    Column("after", "Now"),
+    Column("changed"),
+    Column("reason", "Reason"),
+]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("runs", nargs="*", metavar="RUN", help="run ids (default: all runs)")
+    parser.add_argument(
+        "--task-folder",
+        action="append",
+        default=[],
+        type=scoring_options.task_and_folder,
+        metavar="TASK=FOLDER",
+        help="where a task lies now, if it has moved",
+    )
+    scoring_options.add_source(parser)
+    scoring_options.add_sandbox(parser, default="as the run had it")
+    scoring_options.add_judge(parser)
+    add_report_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    selection = selection_from(arguments)
+    if not selection.runs:
+        print_document(no_runs(arguments.dir, selection), arguments.format)
+        return 0
+    registry = load_registry()
+    with Store(arguments.dir) as store:
+        named = {store.run(name).id for name in arguments.runs}
+        chosen = [each for each in selection.runs if not named or each.id in named]
+        runs = [each for each in chosen if each.archived and each.ending in SCORED_ENDINGS]
+        folders = [RunFolder(store.results_dir / RUNS / each.id) for each in runs]
+        cells = _cells(folders, registry, arguments)
+        rows = []
+        for number, (before, folder, cell) in enumerate(zip(runs, folders, cells, strict=True), 1):
+            print(f"Scoring {before.id} ({number} of {len(runs)})", file=sys.stderr, flush=True)
+            rows.append(_rescore(before, folder, cell, registry, store))
+    print_document(_document(rows, len(chosen) - len(runs), arguments.format), arguments.format)
+    return EXIT_BENCH_ERROR if any(row["broke"] for row in rows) else 0
+
+
+def _cells(
+    folders: Sequence[RunFolder], registry: Registry, arguments: argparse.Namespace
+) -> list[Cell]:
+    """Every task is loaded and checked before any run is touched."""
+    launches = [folder.launch() for folder in folders]
+    moved, sources = dict(arguments.task_folder), dict(arguments.source)
+    names = {launch.task for launch in launches}
+    if strangers := sorted({*moved, *sources} - names):
+        raise unknown("task", strangers[0], names)
+    sandbox, tasks = scoring_options.sandbox_from(arguments, registry), {}
+    for name, source in dict.fromkeys((launch.task, launch.task_source) for launch in launches):
+        task = scoring_options.with_source(_load(name, source, moved.get(name)), sources)
+        judge = scoring_options.judge_from(arguments, registry, task)
+        check_task(task, has_judge=judge is not None)
+        tasks[name, source] = task, judge
+    cells = []
+    for launch in launches:
+        task, judge = tasks[launch.task, launch.task_source]
+        cells.append(cell_of(launch, task, sandbox=sandbox, judge=judge))
+    if cells and (reach := reach_of(cells[0])):
+        reach.check_ready()
+    return cells
+
+
+def _load(name: str, source: str, moved: Path | None) -> Task:
+    if not moved and Path(source).is_absolute() and not Path(source).exists():
+        raise BadInput(
+            f"The task {name} is no longer at {source}.",
+            cure=f"Say where it is with --task-folder {name}=FOLDER.",
+        )
+    return load_task(str(moved or source or name))
+
+
+def _rescore(
+    before: Run, folder: RunFolder, cell: Cell, registry: Registry, store: Store
+) -> dict[str, Any]:
+    score = rescore_run(folder, cell, registry)
+    after = before
+    # A fault of ours must not take a verdict away; but what a judge cost is always recorded.
+    if not score.error or score.judgement:
+        folder.add_score(score)
+        after = store.ingest(folder)
+    return {
+        "id": before.id,
+        "task": before.task,
+        "before": before.status,
+        "after": after.status,
+        "changed": after.status != before.status,
+        "broke": bool(score.error),
+        "reason": f"could not be scored: {score.error}" if score.error else after.reason or "",
+    }
+
+
+def _document(rows: Sequence[dict[str, Any]], passed_over: int, format: str) -> Document:
+    changed = [row for row in rows if row["changed"]]
+    broken = [row["id"] for row in rows if row["broke"]]
+    for_people = format in ("text", "markdown")
+    shown = [row for row in rows if row["changed"] or row["broke"] or not for_people]
+    document: Document = [Table("runs", COLUMNS, shown)] if shown else []
+    scored = plural(len(rows) - len(broken), "run")
+    document.append(Sentence(f"Scored {scored} again: {plural(len(changed), 'verdict')} changed."))
+    if broken:
+        document.append(Sentence(f"Could not be scored: {listing(broken)}."))
+    if passed_over:
+        document.append(
+            Sentence(f"Passed over {plural(passed_over, 'run')} with no finished work.")
+        )
+    return document

@@ -1,0 +1,90 @@
+"""The options of the subcommands that score work."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_retort.errors import BadInput, Place
+from pytest_retort.matrix.judge import read_judge
+from pytest_retort.matrix.profiles import read_agents
+from pytest_retort.running.registry import Registry
+from pytest_retort.userfiles.names import unknown
+from pytest_retort.userfiles.node import Node
+from pytest_retort.values.cell import JudgeSettings
+from pytest_retort.values.task import Task
+
+
+def add_sandbox(parser: argparse.ArgumentParser, default: str = "auto") -> None:
+    parser.add_argument("--sandbox", metavar="NAME", help=f"where code runs (default: {default})")
+
+
+def add_source(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--source",
+        action="append",
+        default=[],
+        type=task_and_folder,
+        metavar="TASK=FOLDER",
+        help="use this folder in place of the repository that the task clones",
+    )
+
+
+def add_judge(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--judge", metavar="MODEL", help="also ask this model, which costs money")
+    parser.add_argument(
+        "--judge-agent",
+        metavar="KIND",
+        help="reach it through anthropic, openai, claude-code or codex (default: by the model)",
+    )
+
+
+def sandbox_from(arguments: argparse.Namespace, registry: Registry) -> str | None:
+    name: str | None = arguments.sandbox
+    if name not in (None, "auto", *registry.sandboxes):
+        raise unknown("sandbox", str(name), ["auto", *registry.sandboxes])
+    return name
+
+
+def judge_from(
+    arguments: argparse.Namespace, registry: Registry, task: Task
+) -> JudgeSettings | None:
+    """Read as `judge:` in a matrix is."""
+    given = {"model": arguments.judge, "agent": arguments.judge_agent}
+    place = Place(Path("--judge"))
+    fields = {key: Node(text, place, key) for key, text in given.items() if text}
+    if not fields:
+        return None
+    return read_judge(Node(fields, place), read_agents(Node(None, place), registry.agents), task)
+
+
+def with_source(task: Task, sources: Mapping[str, Path]) -> Task:
+    """A source also serves the tasks that extend the one that it names."""
+    name = next((each for each in names_of(task) if each in sources), None)
+    if name is None:
+        return task
+    if task.repository is None:
+        raise BadInput(f"{task.name} clones nothing.", cure="Leave out its --source.")
+    return replace(task, repository_folder=sources[name])
+
+
+def names_of(task: Task) -> list[str]:
+    return [task.name, *(folder.name for folder in task.base_folders)]
+
+
+def task_and_folder(text: str) -> tuple[str, Path]:
+    task, _, name = text.partition("=")
+    if not task or not name:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form TASK=FOLDER")
+    folder = Path(name).expanduser().resolve()
+    if not folder.is_dir():
+        raise argparse.ArgumentTypeError(f"{folder} is not a folder")
+    return task, folder
+
+
+def at_least_one(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)

@@ -1,0 +1,64 @@
+"""`retort show`"""
+
+from __future__ import annotations
+
+import argparse
+
+from pytest_retort.cli.options import add_report_options, selection_from
+from pytest_retort.cli.output import no_runs, print_document
+from pytest_retort.reports.columns import RESULT_COLUMNS, result_row
+from pytest_retort.reports.document import Column, Document, Sentence, Table
+from pytest_retort.reports.marks import caveats
+from pytest_retort.reports.run_page import run_document
+from pytest_retort.reports.selection import Selection
+from pytest_retort.reports.size import Sizes
+from pytest_retort.store.cells import result_of
+from pytest_retort.store.database import Store
+
+MOST_LISTED = 30
+LISTED = ("id", "task", "stack", "status", "duration_seconds", "cost_usd", "marks")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "run",
+        nargs="?",
+        metavar="RUN",
+        help="a run's id, either end of it, or its folder; without one, list the latest runs",
+    )
+    parser.add_argument("--all", action="store_true", help="every log line and file, or every run")
+    add_report_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    whole = arguments.all or arguments.format in ("json", "csv")
+    if arguments.run:
+        document = _one_run(arguments, whole)
+    elif (selection := selection_from(arguments)).runs:
+        document = _list_runs(selection, whole)
+    else:
+        document = no_runs(arguments.dir, selection)
+    print_document(document, arguments.format)
+    return 0
+
+
+def _one_run(arguments: argparse.Namespace, whole: bool) -> Document:
+    with Store(arguments.dir) as store:
+        store.sync()
+        run = store.run(arguments.run)
+        task_runs = store.runs(task=run.task)
+    page = run_document(run, result_of(run, task_runs), Sizes(task_runs), whole=whole)
+    return [*page, Sentence(f"Folder: {run.folder}")]
+
+
+def _list_runs(selection: Selection, whole: bool) -> Document:
+    results = selection.results if whole else selection.results[-MOST_LISTED:]
+    sizes = Sizes(selection.runs)
+    columns = [column if column.key in LISTED else Column(column.key) for column in RESULT_COLUMNS]
+    notes = selection.notes() + caveats(results)
+    if len(results) < len(selection.results):
+        notes.insert(
+            0, f"The latest {len(results)} of {len(selection.results):,}; --all lists all."
+        )
+    table = Table("runs", columns, [result_row(result, sizes) for result in results])
+    return [table, *map(Sentence, notes)]
