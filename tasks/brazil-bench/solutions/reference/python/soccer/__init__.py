@@ -1,0 +1,1 @@
+"""An MCP server for questions about Brazilian football."""

@@ -1,0 +1,1 @@
+"""Filter, sort and aggregate CSV."""

@@ -1,0 +1,1 @@
+"""A FunkyGibbon client: a synced local copy of a house's graph, served over MCP."""

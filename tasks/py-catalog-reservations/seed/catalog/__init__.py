@@ -1,0 +1,4 @@
+from catalog.models import CatalogError
+from catalog.service import Catalog
+
+__all__ = ["Catalog", "CatalogError"]

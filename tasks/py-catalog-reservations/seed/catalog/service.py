@@ -1,0 +1,28 @@
+"""The one class that callers use. It takes and returns ids."""
+
+from catalog.loans import Loans
+from catalog.store import Store
+
+
+class Catalog:
+    def __init__(self):
+        self._store = Store()
+        self._loans = Loans()
+
+    def add_book(self, title, copies=1):
+        return self._store.add_book(title, copies).id
+
+    def add_member(self, name):
+        return self._store.add_member(name).id
+
+    def available_copies(self, book_id):
+        return self._loans.available(self._store.book(book_id))
+
+    def borrowed_books(self, member_id):
+        return self._loans.held_by(self._store.member(member_id))
+
+    def borrow(self, member_id, book_id):
+        self._loans.lend(self._store.member(member_id), self._store.book(book_id))
+
+    def return_book(self, member_id, book_id):
+        self._loans.take_back(self._store.member(member_id), self._store.book(book_id))

@@ -1,0 +1,7 @@
+import pytest
+from dashboard import Dashboard
+
+
+@pytest.fixture
+def dashboard(page):
+    return Dashboard(page)

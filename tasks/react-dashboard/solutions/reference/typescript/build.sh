@@ -1,0 +1,4 @@
+#!/bin/sh
+set -e
+npm install --prefer-offline
+npm run build

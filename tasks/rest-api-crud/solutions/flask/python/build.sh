@@ -1,0 +1,3 @@
+#!/bin/sh
+set -e
+python -m pip install --quiet -r requirements.txt

@@ -1,0 +1,2 @@
+#!/bin/sh
+exec mvn -B -q compile dependency:copy-dependencies -DincludeScope=runtime

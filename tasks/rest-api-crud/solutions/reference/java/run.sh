@@ -1,0 +1,2 @@
+#!/bin/sh
+exec java -cp "target/classes:target/dependency/*" books.Main

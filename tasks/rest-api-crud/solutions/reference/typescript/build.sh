@@ -1,0 +1,2 @@
+#!/bin/sh
+npm install --prefer-offline --no-save && npm run build

@@ -1,0 +1,2 @@
+#!/bin/sh
+exec node dist/src/main.js

@@ -1,0 +1,57 @@
+"""`retort tasks verify` on every bundled task, with its default repeat."""
+
+from dataclasses import replace
+
+import pytest
+
+from pytest_retort.task.bundled import bundled_tasks
+from pytest_retort.task.load import load_task
+from tests.support.material import material_for
+from tests.support.programs import need
+from tests.support.scoring import registry, retort
+
+TASKS = {name: load_task(name) for name in bundled_tasks()}
+# Dear to build. tests/languages/test_whole_cells.py scores each once, with the same checks.
+SCORED_ELSEWHERE = {("rest-api-crud", each) for each in ("java", "rust", "typescript")}
+
+
+def scoring_parts(task):
+    return replace(
+        task, name="", description="", prompt="", folder=None, source="", base_folders=(), notes=()
+    )
+
+
+def differs_only_in_prompt(task):
+    bases = (TASKS[folder.name] for folder in task.base_folders)
+    return any(scoring_parts(task) == scoring_parts(base) for base in bases)
+
+
+CASES = {
+    (name, language)
+    for name, task in TASKS.items()
+    if not differs_only_in_prompt(task)
+    for solution in task.solutions.values()
+    for language in solution.languages
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "language"), sorted(CASES - SCORED_ELSEWHERE))
+def test_verifies(name, language, tmp_path, capsys):
+    need(registry().languages[language].version_command[0])
+    material = material_for(name, tmp_path)
+    source = ["--source", f"{name}={material}"] if material else []
+    code, output = retort(capsys, "tasks", "verify", name, "--language", language, *source)
+    assert code == 0, output
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_every_requirement_has_a_wrong_solution(name):
+    """Verifying shows that each solution does fail what it declares."""
+    declared = {
+        failure
+        for solution in TASKS[name].solutions.values()
+        if any((name, language) not in SCORED_ELSEWHERE for language in solution.languages)
+        for failure in solution.fails
+    }
+    assert {requirement.id for requirement in TASKS[name].requirements} <= declared

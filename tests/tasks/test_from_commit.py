@@ -1,0 +1,75 @@
+import pytest
+
+from pytest_retort.running.from_commit import Outcomes, sort_tests
+from pytest_retort.task.load import load_task
+from pytest_retort.values.score import CaseResult
+from tests.support.scoring import ADDS, RIGHT, commit, retort
+
+DOUBLES = """
+def test_doubles():
+    from calc import double
+    assert double(number=2) == 4
+def test_needs_a_printer():
+    assert False, "no printer"
+"""
+
+
+@pytest.fixture
+def repo(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first = {
+        "old.py": "",
+        "tests/test_calc.py": ADDS,
+        "tests/test_old.py": "import old\ndef test_old(): pass",
+    }
+    commit(tmp_path / "calc", "Start", RIGHT | first | {"tests/test_rest.py": ADDS})
+    return tmp_path / "calc"
+
+
+@pytest.mark.slow
+def test_a_commit_becomes_a_task_that_verifies(repo, capsys):
+    change = {
+        "calc.py": RIGHT["calc.py"] + "def double(number):\n    return 2 * number\n",
+        "tests/test_calc.py": ADDS + DOUBLES,
+        **dict.fromkeys(["old.py", "tests/test_old.py"]),
+    }
+    commit(repo, "Double {{numbers}}\n\nSigned-off-by: test", change)
+    options = ["--output", "doubling", "--seed", "reference", "--repeat", 1]
+    code, output = retort(capsys, "tasks", "from-commit", repo, "HEAD", *options)
+    assert code == 0, output
+    assert "1 requirement, and 2 tests that must still pass" in output
+    assert "Left out tests/test_calc.py::test_needs_a_printer: it fails" in output
+
+    task = load_task("./doubling")
+    assert [r.hidden_tests for r in task.requirements] == [("tests/test_calc.py::test_doubles",)]
+    assert task.prompt.startswith("Double") and "Signed" not in task.prompt
+    assert task.prompt.endswith("- in `calc.py`: `double`, `number`\n")
+    assert (task.repository.repo, task.seed_folder) == (str(repo), None)
+    code, output = retort(capsys, "tasks", "verify", "./doubling", "--repeat", 1)
+    assert code == 0, output
+
+
+@pytest.mark.parametrize(
+    ("change", "revision", "message"),
+    [
+        ({"calc.py": ""}, "HEAD", "changes no tests"),
+        ({"tests/test_calc.py": ADDS * 2}, "HEAD", "changes tests alone"),
+        ({"calc.py": ""}, "HEAD~1", "has no parent"),
+        ({"calc.py": ""}, "nonsense", "has no commit 'nonsense'"),
+    ],
+)
+def test_an_unfit_commit_is_refused_and_leaves_nothing(repo, capsys, change, revision, message):
+    commit(repo, "Change", change)
+    code, output = retort(capsys, "tasks", "from-commit", repo, revision)
+    assert code == 4 and message in output, output
+    assert list(repo.parent.iterdir()) == [repo]
+
+
+def test_a_test_that_varies_is_left_out():
+    def run(**outcomes):
+        cases = {name: CaseResult(id=name, outcome=word) for name, word in outcomes.items()}
+        return Outcomes(hidden=cases, everything=cases, problem=None)
+
+    afters = [run(new="passed", flaky="passed"), run(new="passed", flaky="failed")]
+    made = sort_tests(run(new="failed", flaky="failed"), afters)
+    assert (made.requirements, made.left_out) == (["new"], {"flaky": "it varies on the reference"})
