@@ -1,0 +1,74 @@
+"""Runs the product's race with no agent: each cell's cost and verdict come from a function."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from pytest_retort.running.forecast import Forecast
+from pytest_retort.running.names import cell_name, resolved_levels
+from pytest_retort.running.orders import Entry, Outcome
+from pytest_retort.running.race.agenda import Race
+from pytest_retort.running.race.goal import Goal
+from pytest_retort.values.attempt import Usage
+from pytest_retort.values.cell import Cell, Profile
+from pytest_retort.values.run import Run
+from pytest_retort.values.task import Task
+
+Play = Callable[[Cell], tuple[float | None, bool]]  # a whole run's cost, and whether it passes
+
+
+def make_cell(task: str = "books", replicate: int = 1, agent: str = "any", **levels: Any) -> Cell:
+    """Levels that are None are left out."""
+    levels = {factor: level for factor, level in levels.items() if level is not None}
+    return Cell(
+        task=Task(name=task, prompt="", folder=Path()),
+        profile=Profile(name=agent, kind="command"),
+        replicate=replicate,
+        factors=levels,
+        **{factor: levels[factor] for factor in levels if factor in Cell.__annotations__},
+    )
+
+
+def land(entry: Entry, status: str, cost: float | None, moment: int = 0) -> Run:
+    cell, levels = entry.cell, resolved_levels(entry.cell)
+    run = Run(
+        id=f"{entry.name} {len(entry.runs)}",
+        experiment="race",
+        session="one",
+        task=cell.task.name,
+        replicate=cell.replicate,
+        launch=len(entry.runs) + 1,
+        factors=cell.factors,
+        status=status,
+        cost_usd=cost,
+        finished_at=f"{moment:09}",
+        **{factor: levels[factor] for factor in levels if factor in Run.__annotations__},
+    )
+    entry.runs.append(run)
+    entry.is_fresh = True
+    return run
+
+
+def race_on_cost(cells: Iterable[Cell], play: Play) -> tuple[Race, list[Run]]:
+    """Serially, with no history. A capped run, or one of unknown cost, is charged the cap."""
+    forecast = Forecast([])
+    entries = [Entry(name=cell_name(cell), cell=cell) for cell in cells]
+    race, runs = Race(entries, Goal("cost"), forecast), []
+    while race:
+        entry = next(iter(race))
+        if entry.outcome is None:
+            cost, passes = play(entry.cell)
+            cap = race.groups[entry.cell.task.name, entry.cell.language].heat.cap
+            status = "passed" if passes else "failed"
+            charged = cap if cost is None or (cap is not None and cost > cap) else cost
+            if race.stop_for(entry, Usage(cost_usd=charged), 0):
+                status = "capped"
+            runs.append(land(entry, status, charged, len(runs)))
+            forecast.observe(runs[-1])
+            if race.settle(entry):
+                continue
+            entry.outcome = Outcome(status=status)
+        race.remove(entry)
+    return race, runs

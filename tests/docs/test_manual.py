@@ -1,0 +1,140 @@
+"""The README and the pages that no other test runs."""
+
+import os
+import re
+import runpy
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from pytest_retort.testing import ModelServer, PlaySolution, Say
+from tests.support.hermetic import real_agents
+from tests.support.programs import PROJECT, TOOLS, missing
+from tests.support.project import Project
+
+PAGES = [*PROJECT.glob("*.md"), *(PROJECT / "docs").glob("*.md")]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
+
+
+def shell(script, cwd, **env):
+    done = subprocess.run(
+        ["bash", "-ec", script], cwd=cwd, env=os.environ | env, capture_output=True, text=True
+    )
+    print(done.stdout + done.stderr)
+    return done
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def test_the_readme_lists_every_page():
+    readme = (PROJECT / "README.md").read_text()
+    assert [page.name for page in (PROJECT / "docs").glob("*.md") if page.name not in readme] == []
+
+
+def test_the_reference_is_current():
+    page = runpy.run_path(str(PROJECT / "scripts" / "write-reference"))["page"]()
+    assert (PROJECT / "docs" / "reference.md").read_text() == page, "run scripts/write-reference"
+
+
+@pytest.mark.slow
+def test_the_demo_passes_and_calls_no_model(tmp_path):
+    shutil.copytree(PROJECT / "examples", tmp_path / "examples")
+    recipe = shell(f"make -n -s -C {PROJECT} -o .venv/runtime demo", tmp_path).stdout
+    done = shell(recipe.replace(".venv/bin/", ""), tmp_path)
+
+    assert done.returncode == 0
+    assert "3 passed, 4 xfailed" in done.stdout and "No model was called." in done.stdout
+    assert "always-500" in (tmp_path / ".retort" / "demo" / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_the_first_experiment(tmp_path, monkeypatch):
+    real_agents(monkeypatch, "claude", "codex")
+    (matrix,) = examples("docs/first-experiment.md", "yaml")
+    (tmp_path / "models.yaml").write_text(matrix.replace("replicates: 3", "replicates: 1"))
+    with ModelServer([PlaySolution(), Say()]) as server:
+        script = "".join(examples("docs/first-experiment.md", "sh"))
+        done = shell(script, tmp_path, **server.environment())
+
+    assert done.returncode == 0
+    assert re.findall(r"= (\d) passed", done.stdout) == ["1", "2", "2"]
+    assert "gpt-5.6-luna" in (tmp_path / "report.html").read_text()
+
+
+@pytest.mark.slow
+def test_the_example_fixture_and_hook(tmp_path):
+    project = Project(tmp_path / "project")
+    project.add_to_conftest(examples("docs/extending.md", "python")[0])
+    project.agent("grep -q small HINT.md && solve")
+    assert project.run().code == 0
+    assert (project.path / "runs.log").read_text().startswith("greet passed None")
+
+
+@pytest.mark.slow
+def test_the_example_plugin_installs_and_adds_an_agent_and_a_measure(tmp_path, monkeypatch):
+    source = (PROJECT / "examples" / "plugin" / "retort_example.py").read_text()
+    assert examples("docs/extending.md", "python")[1] == source
+    assert len(source.splitlines()) < 40
+    install = f"uv pip install --python {sys.executable} --no-deps --target site"
+    assert shell(f"{install} {PROJECT}/examples/plugin", tmp_path).returncode == 0
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
+
+    project = Project(tmp_path / "project")
+    project.matrix(factors={"agent": "procrastinator"})
+    assert project.retort("doctor", "m.yaml").code == 0
+    project.run()
+    ((status, measures),) = project.column("status", "measures")
+    assert status == "failed" and yaml.safe_load(measures)["todos"] == 1
+
+
+def test_actionlint_accepts_the_nightly_workflow(tmp_path):
+    actionlint = TOOLS / "actionlint" / "bin" / "actionlint"
+    if not actionlint.exists():
+        missing("actionlint is not installed: see .ci/run")
+    (tmp_path / "nightly.yml").write_text(examples("docs/ci.md", "yaml")[1])
+    assert shell(f"{actionlint} nightly.yml", tmp_path).returncode == 0
+
+
+@pytest.mark.slow
+def test_the_second_night_is_worse(tmp_path):
+    matrix, workflow = examples("docs/ci.md", "yaml")
+    (tmp_path / "nightly.yaml").write_text(matrix)
+    steps = {step.get("name"): step for step in yaml.safe_load(workflow)["jobs"]["agents"]["steps"]}
+
+    def night(number, solution):
+        summary = tmp_path / f"summary-{number}.md"
+        env = {"GITHUB_RUN_NUMBER": str(number), "GITHUB_STEP_SUMMARY": str(summary)}
+        with ModelServer([PlaySolution(solution), Say()]) as server:
+            env |= server.environment()
+            codes = [
+                shell(steps[name]["run"], tmp_path, **env).returncode for name in ("Run", "Compare")
+            ]
+        return codes, summary.read_text()
+
+    codes, summary = night(1, "reference")
+    assert codes == [0, 0] and "py-catalog-reservations" in summary
+    codes, summary = night(2, "lowest-id-first")
+    assert codes == [1, 1] and "worse" in summary.lower()
+    assert "pass_rate: expected at least 80%" in (tmp_path / "junit.xml").read_text()
+
+
+def test_the_tooling_page_shows_the_example_as_it_is():
+    matrix = PROJECT / "examples" / "instructions" / "matrix.yaml"
+    assert examples("docs/tooling.md", "yaml") == [matrix.read_text()]
