@@ -13,8 +13,8 @@ from ruff.__main__ import find_ruff_bin
 
 import pytest_retort
 from pytest_retort.languages.python import LINT_RULES
+from pytest_retort.running.authoring.trials import solved, trial_cell
 from pytest_retort.running.registry import load_registry
-from pytest_retort.running.trials import solved, trial_cell
 from pytest_retort.scoring.measures.protocol import Work
 from pytest_retort.scoring.measuring import take_measures, written_files
 from pytest_retort.task.load import load_task

@@ -6,16 +6,19 @@ With the tests' private Docker engine: scripts/docker-engine run python benchmar
 from __future__ import annotations
 
 import os
+import sys
 import tempfile
 from functools import partial
 from pathlib import Path
 
 from ratios import best_of, show
 
-from pytest_retort.running.once import run_once
+sys.path.insert(0, str(Path(__file__).parents[1]))
+
 from pytest_retort.running.registry import Registry, load_registry
 from pytest_retort.task.load import load_task
 from pytest_retort.values.cell import Cell, Profile, SandboxSettings
+from tests.support.once import run_once
 
 ROUNDS = 4
 GOALS = {"bubblewrap": 1.2, "docker": 2.5}

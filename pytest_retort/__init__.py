@@ -1,6 +1,7 @@
 """Run coding-agent experiments as pytest suites.
 
-What `__all__` lists here and in `pytest_retort.testing` is public. The rest is private.
+What `__all__` lists here and in `pytest_retort.testing` is public, with the members that
+docs/reference.md names. The rest is private.
 """
 
 from __future__ import annotations
@@ -22,19 +23,27 @@ if TYPE_CHECKING:
     from pytest_retort.sandboxes.protocol import Box, BoxSpec, Completed, Mount, Process, Sandbox
     from pytest_retort.scoring.measures.protocol import Measure, Work
     from pytest_retort.values.attempt import Attempt, Ending, Step, Stop, ToolCall, Usage
-    from pytest_retort.values.cell import Cell, McpServer
+    from pytest_retort.values.cell import Cell, Limits, McpServer, Profile
     from pytest_retort.values.run import Run
-    from pytest_retort.values.score import CaseResult, RequirementResult, Score, SuiteResult
+    from pytest_retort.values.score import (
+        CaseResult,
+        Measurement,
+        RequirementResult,
+        Score,
+        SuiteResult,
+        WrittenFile,
+    )
     from pytest_retort.values.task import Task
     from pytest_retort.workspace.layout import Workspace
     from pytest_retort.workspace.tools.protocol import Tool
 
 __all__ = [
     "Agent", "Attempt", "BadInput", "BenchError", "Box", "BoxSpec", "CaseResult", "Cell",
-    "CellFailed", "Completed", "Ending", "Environment", "Job", "Language", "McpServer", "Measure",
-    "MissingProgram", "Mount", "NotMeasured", "Process", "Readiness", "RequirementResult", "Run",
-    "Sandbox", "Score", "SettingRefused", "Site", "Step", "Stop", "SuiteRequest", "SuiteResult",
-    "Task", "Tool", "ToolCall", "Usage", "Work", "Workspace",
+    "CellFailed", "Completed", "Ending", "Environment", "Job", "Language", "Limits", "McpServer",
+    "Measure", "Measurement", "MissingProgram", "Mount", "NotMeasured", "Process", "Profile",
+    "Readiness", "RequirementResult", "Run", "Sandbox", "Score", "SettingRefused", "Site", "Step",
+    "Stop", "SuiteRequest", "SuiteResult", "Task", "Tool", "ToolCall", "Usage", "Work", "Workspace",
+    "WrittenFile",
 ]  # fmt: skip
 
 # Searched in order when a name is first used: every pytest run imports this package.

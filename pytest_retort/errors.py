@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,3 +53,8 @@ class NotMeasured(RetortError):
 
 class CellFailed(AssertionError):
     """The verdict `failed`: the stack did not get the task done."""
+
+
+def without_logins(text: str) -> str:
+    """For a message that quotes an address, which may hold a password. `git@` is none."""
+    return re.sub(r"(?<!ssh)://[^/\s]*@", "://", text)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from pytest_retort.running.forecast import Forecast
+from pytest_retort.running.forecast.cells import Forecast
 from pytest_retort.running.names import cell_name, resolved_levels
 from pytest_retort.running.orders import Entry, Outcome
 from pytest_retort.running.race.agenda import Race

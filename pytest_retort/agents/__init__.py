@@ -1,1 +1,1 @@
-"""One file an agent, with the usage, prices and transcripts that they share."""
+"""One file an agent. What they share is in the folders beside them."""

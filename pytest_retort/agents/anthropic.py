@@ -6,8 +6,8 @@ import re
 from collections.abc import Mapping
 
 from pytest_retort.agents.claude_code import HAS_FAST_MODE, ClaudeCode
-from pytest_retort.agents.claude_login import KEYS
-from pytest_retort.agents.models import canonical_model, is_fast, without_fast
+from pytest_retort.agents.costs.models import canonical_model, is_fast, without_fast
+from pytest_retort.agents.driving.claude_login import KEYS
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.agents.sdk.agent import SdkAgent
 from pytest_retort.agents.sdk.client import Client

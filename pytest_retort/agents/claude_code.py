@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from pytest_retort.agents import claude_login
-from pytest_retort.agents.claude_log import ClaudeLog
-from pytest_retort.agents.cli import CliAgent, Payer
-from pytest_retort.agents.environment import base_url, profile_env
-from pytest_retort.agents.login import private_config
-from pytest_retort.agents.mcp_config import write_mcp_config
-from pytest_retort.agents.models import canonical_model, is_fast, without_fast
-from pytest_retort.agents.prices import overrides_of, price_of
+from pytest_retort.agents.costs.models import canonical_model, is_fast, without_fast
+from pytest_retort.agents.costs.prices import overrides_of, price_of
+from pytest_retort.agents.driving import claude_login
+from pytest_retort.agents.driving.cli import CliAgent, Payer
+from pytest_retort.agents.driving.environment import base_url, profile_env
+from pytest_retort.agents.driving.login import private_config
+from pytest_retort.agents.driving.mcp_config import write_mcp_config
+from pytest_retort.agents.driving.settings import effort_to_send
+from pytest_retort.agents.driving.supervise import Invocation
+from pytest_retort.agents.logs.claude import ClaudeLog
 from pytest_retort.agents.protocol import Agent, Job
-from pytest_retort.agents.settings import effort_to_send
-from pytest_retort.agents.supervise import Invocation
 from pytest_retort.errors import SettingRefused
 from pytest_retort.values.cell import Cell
 

@@ -9,17 +9,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from pytest_retort.agents.cli import CliAgent, Payer
-from pytest_retort.agents.codex_log import CodexLog, Rollouts
-from pytest_retort.agents.environment import base_url, profile_env, setting
-from pytest_retort.agents.events import parse, text
-from pytest_retort.agents.files import read_untrusted
-from pytest_retort.agents.login import LoginFile, private_config
-from pytest_retort.agents.mcp_config import mcp_entry
-from pytest_retort.agents.models import canonical_model
+from pytest_retort.agents.costs.models import canonical_model
+from pytest_retort.agents.driving.cli import CliAgent, Payer
+from pytest_retort.agents.driving.environment import base_url, profile_env, setting
+from pytest_retort.agents.driving.login import LoginFile, private_config
+from pytest_retort.agents.driving.mcp_config import mcp_entry
+from pytest_retort.agents.driving.settings import effort_to_send
+from pytest_retort.agents.driving.supervise import Invocation
+from pytest_retort.agents.logs.codex import CodexLog, Rollouts
+from pytest_retort.agents.logs.events import parse, text
+from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.protocol import Agent, Job
-from pytest_retort.agents.settings import effort_to_send
-from pytest_retort.agents.supervise import Invocation
 from pytest_retort.values.cell import Cell
 
 KEY = "CODEX_API_KEY"

@@ -10,17 +10,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_retort.agents import environment
-from pytest_retort.agents.events import Event, amount, parse, table, text
-from pytest_retort.agents.files import read_untrusted
-from pytest_retort.agents.ledger import with_cost
-from pytest_retort.agents.mcp_config import write_mcp_config
-from pytest_retort.agents.models import canonical_model
-from pytest_retort.agents.prices import Tokens, overrides_of, own_price, price_of, total_cost
+from pytest_retort.agents.costs.ledger import with_cost
+from pytest_retort.agents.costs.models import canonical_model
+from pytest_retort.agents.costs.prices import Tokens, overrides_of, own_price, price_of, total_cost
+from pytest_retort.agents.driving import environment
+from pytest_retort.agents.driving.mcp_config import write_mcp_config
+from pytest_retort.agents.driving.supervise import Invocation, supervise
+from pytest_retort.agents.logs.events import Event, amount, parse, table, text
+from pytest_retort.agents.logs.files import read_untrusted
+from pytest_retort.agents.logs.reader import LogReader
+from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
-from pytest_retort.agents.reader import LogReader
-from pytest_retort.agents.redact import Redactor
-from pytest_retort.agents.supervise import Invocation, supervise
 from pytest_retort.errors import BenchError, MissingProgram, SettingRefused
 from pytest_retort.sandboxes import programs
 from pytest_retort.sandboxes.protocol import Mount

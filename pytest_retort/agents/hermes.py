@@ -12,14 +12,14 @@ from signal import SIGTERM
 from typing import Any
 
 from pytest_retort.agents.addons import install_addon
-from pytest_retort.agents.hermes_log import HermesLog
-from pytest_retort.agents.login import private_config
-from pytest_retort.agents.mcp_config import mcp_entry
+from pytest_retort.agents.driving.login import private_config
+from pytest_retort.agents.driving.mcp_config import mcp_entry
+from pytest_retort.agents.driving.routes import KEY, RoutedCli
+from pytest_retort.agents.driving.supervise import Invocation
+from pytest_retort.agents.logs.hermes import HermesLog
 from pytest_retort.agents.openai import OpenAI
 from pytest_retort.agents.protocol import Agent, Job
-from pytest_retort.agents.routes import KEY, RoutedCli
 from pytest_retort.agents.sdk.options import options_of
-from pytest_retort.agents.supervise import Invocation
 from pytest_retort.errors import SettingRefused
 from pytest_retort.values.cell import Cell
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
+from pytest_retort.agents.driving.settings import refuse_model_settings
+from pytest_retort.agents.logs.raw import LOG_NAME
 from pytest_retort.agents.protocol import Agent, Job, Readiness
-from pytest_retort.agents.rawlog import LOG_NAME
-from pytest_retort.agents.settings import refuse_model_settings
 from pytest_retort.values.attempt import Attempt, Step, Usage
 from pytest_retort.values.cell import Cell
 

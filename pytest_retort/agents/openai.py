@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 
 from pytest_retort.agents.codex import LEVELS, Codex
-from pytest_retort.agents.models import canonical_model
+from pytest_retort.agents.costs.models import canonical_model
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.agents.sdk.agent import SdkAgent
 from pytest_retort.agents.sdk.chat import Chat

@@ -20,8 +20,9 @@ from pytest_retort.running.rescore import cell_of, rescore_run
 from pytest_retort.scoring.judge.reach import reach_of
 from pytest_retort.scoring.preflight import check_task
 from pytest_retort.store.database import Store
-from pytest_retort.store.folder import RUNS, RunFolder
+from pytest_retort.store.folder import RunFolder
 from pytest_retort.task.load import load_task
+from pytest_retort.task.local_material import with_sources
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import Run
@@ -64,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
         named = {store.run(name).id for name in arguments.runs}
         chosen = [each for each in selection.runs if not named or each.id in named]
         runs = [each for each in chosen if each.archived and each.ending in SCORED_ENDINGS]
-        folders = [RunFolder(store.results_dir / RUNS / each.id) for each in runs]
+        folders = [RunFolder.of(store.results_dir, each.id) for each in runs]
         cells = _cells(folders, registry, arguments)
         rows = []
         for number, (before, folder, cell) in enumerate(zip(runs, folders, cells, strict=True), 1):
@@ -79,16 +80,17 @@ def _cells(
 ) -> list[Cell]:
     """Every task is loaded and checked before any run is touched."""
     launches = [folder.launch() for folder in folders]
-    moved, sources = dict(arguments.task_folder), dict(arguments.source)
-    names = {launch.task for launch in launches}
-    if strangers := sorted({*moved, *sources} - names):
+    moved, names = dict(arguments.task_folder), {launch.task for launch in launches}
+    if strangers := sorted(moved.keys() - names):
         raise unknown("task", strangers[0], names)
+    origins = list(dict.fromkeys((launch.task, launch.task_source) for launch in launches))
+    loaded = [_load(name, source, moved.get(name)) for name, source in origins]
+    loaded = with_sources(loaded, dict(arguments.source), "--source")
     sandbox, tasks = scoring_options.sandbox_from(arguments, registry), {}
-    for name, source in dict.fromkeys((launch.task, launch.task_source) for launch in launches):
-        task = scoring_options.with_source(_load(name, source, moved.get(name)), sources)
+    for origin, task in zip(origins, loaded, strict=True):
         judge = scoring_options.judge_from(arguments, registry, task)
         check_task(task, has_judge=judge is not None)
-        tasks[name, source] = task, judge
+        tasks[origin] = task, judge
     cells = []
     for launch in launches:
         task, judge = tasks[launch.task, launch.task_source]

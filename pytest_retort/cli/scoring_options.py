@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 
-from pytest_retort.errors import BadInput, Place
+from pytest_retort.errors import Place
 from pytest_retort.matrix.judge import read_judge
 from pytest_retort.matrix.profiles import read_agents
 from pytest_retort.running.registry import Registry
@@ -58,20 +56,6 @@ def judge_from(
     if not fields:
         return None
     return read_judge(Node(fields, place), read_agents(Node(None, place), registry.agents), task)
-
-
-def with_source(task: Task, sources: Mapping[str, Path]) -> Task:
-    """A source also serves the tasks that extend the one that it names."""
-    name = next((each for each in names_of(task) if each in sources), None)
-    if name is None:
-        return task
-    if task.repository is None:
-        raise BadInput(f"{task.name} clones nothing.", cure="Leave out its --source.")
-    return replace(task, repository_folder=sources[name])
-
-
-def names_of(task: Task) -> list[str]:
-    return [task.name, *(folder.name for folder in task.base_folders)]
 
 
 def task_and_folder(text: str) -> tuple[str, Path]:

@@ -11,7 +11,7 @@ from typing import Any
 from pytest_retort.cli import scoring_options
 from pytest_retort.errors import BadInput
 from pytest_retort.reports.figures import plural
-from pytest_retort.running.from_commit import Recipe, make_task
+from pytest_retort.running.authoring.from_commit import Recipe, make_task
 from pytest_retort.running.registry import load_registry
 from pytest_retort.task.history import read_commit
 from pytest_retort.userfiles.document import read_document
@@ -25,11 +25,10 @@ TASK_KEYS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("repo", metavar="REPO", help="a repository's folder or URL")
-    parser.add_argument("commit", metavar="COMMIT")
+    parser.add_argument("commit", metavar="COMMIT", help="an id, a branch or a tag")
     parser.add_argument(
         "--output",
         "-o",
-        "--name",
         type=Path,
         metavar="FOLDER",
         help="the folder to write, which names the task (default: REPO-COMMIT)",

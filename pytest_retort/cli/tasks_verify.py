@@ -10,11 +10,11 @@ from pytest_retort.cli.main import EXIT_BENCH_ERROR
 from pytest_retort.cli.output import write_text
 from pytest_retort.errors import BenchError
 from pytest_retort.reports.figures import dollars, listing, plural
+from pytest_retort.running.authoring.verify import Options, Trial, Verification, verify_task
 from pytest_retort.running.registry import Registry, load_registry
-from pytest_retort.running.verify import Options, Trial, Verification, verify_task
 from pytest_retort.task.bundled import bundled_tasks
 from pytest_retort.task.load import load_task
-from pytest_retort.userfiles.names import unknown
+from pytest_retort.task.local_material import with_sources
 from pytest_retort.values.task import Task
 
 EXIT_FAULTY = 1
@@ -40,14 +40,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    registry, sources = load_registry(), dict(arguments.source)
+    registry = load_registry()
     tasks = [load_task(source) for source in arguments.tasks or bundled_tasks()]
-    names = [name for task in tasks for name in scoring_options.names_of(task)]
-    if strangers := sorted(sources.keys() - set(names)):
-        raise unknown("task", strangers[0], names)
+    tasks = with_sources(tasks, dict(arguments.source), "--source")
     if not arguments.tasks and arguments.language:
         tasks = [task for task in tasks if _has_solution_in(task, arguments.language)] or tasks
-    tasks = [scoring_options.with_source(task, sources) for task in tasks]
     return max([_verify(task, registry, arguments) for task in tasks])
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
+from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError, NotMeasured
 from pytest_retort.languages.common.caches import downloads
 from pytest_retort.languages.common.job import (
@@ -73,7 +73,7 @@ class Go(Toolchain):
 
     def provision(self, site: Site) -> None:
         identity = site.box.run(["go", "env", "GOVERSION", "GOROOT", "GOARCH", "CGO_ENABLED"])
-        name = hashlib.sha256((identity.stdout + WARM_PACKAGES).encode()).hexdigest()[:16]
+        name = digest(identity.stdout, WARM_PACKAGES)
         template = built_once(site.cache / f"build-{name}", lambda folder: _warm(site, folder))
         copy_template(site, template, site.private / "go-build")
 

@@ -9,10 +9,10 @@ from typing import Any
 
 from pytest_retort.errors import BadInput, Place
 from pytest_retort.matrix import keys
-from pytest_retort.task.bundled import bundled_tasks
 from pytest_retort.task.load import load_task
+from pytest_retort.task.local_material import with_sources
 from pytest_retort.task.requirements import requirements_in_prompt
-from pytest_retort.userfiles.names import fold, quote, unknown
+from pytest_retort.userfiles.names import fold, quote
 from pytest_retort.userfiles.node import Node, given
 from pytest_retort.values.cell import Limits
 from pytest_retort.values.task import Task
@@ -27,8 +27,10 @@ class Entry:
     limit_places: Mapping[str, Place]
 
 
-def read_entries(fields: Mapping[str, Node], replicates: int | None) -> list[Entry]:
-    """`fields` are the whole file's. `replicates` is the command line's, which beats all."""
+def read_entries(
+    fields: Mapping[str, Node], replicates: int | None, sources: Mapping[str, Path]
+) -> list[Entry]:
+    """`fields` are the whole file's. The others are the command line's, which beats all."""
     if replicates is not None and replicates < 1:
         raise BadInput(f"--retort-replicates is {replicates}.", cure="It must be 1 or more.")
     limits = fields["limits"].fields(keys.LIMITS) if "limits" in fields else {}
@@ -45,23 +47,11 @@ def read_entries(fields: Mapping[str, Node], replicates: int | None) -> list[Ent
             )
     if not entries:
         raise fields["tasks"].error("There are no tasks.", "List one, such as rest-api-crud.")
-    return [replace(entry, replicates=replicates or entry.replicates) for entry in entries.values()]
-
-
-def with_sources(entries: list[Entry], sources: Mapping[str, Path]) -> list[Entry]:
-    """Apply --retort-source. It also reaches the tasks that extend the one it names."""
-    tasks = {entry.task.name: entry.task for entry in entries}
-    for name, folder in sources.items():
-        if name not in tasks and name not in bundled_tasks():
-            raise unknown("task in --retort-source", name, tasks)
-        if not folder.expanduser().is_dir():
-            raise BadInput(f"--retort-source: there is no folder {folder}.", cure="Check the path.")
-        if name in tasks and tasks[name].repository is None:
-            raise BadInput(
-                f"--retort-source: {name} takes nothing from an outside repository.",
-                cure="Leave the option out.",
-            )
-    return [replace(entry, task=_with_source(entry.task, sources)) for entry in entries]
+    tasks = with_sources([entry.task for entry in entries.values()], sources, "--retort-source")
+    return [
+        replace(entry, task=task, replicates=replicates or entry.replicates)
+        for entry, task in zip(entries.values(), tasks, strict=True)
+    ]
 
 
 def with_checklist(entry: Entry) -> Entry:
@@ -101,10 +91,3 @@ def _limit(node: Node) -> float | None:
     if node.number(zero=True) == 0:
         raise node.error(f"{node.name} is 0.", "Give a number above 0, or `none` for no limit.")
     return node.integer() if node.name == "max_turns" else node.number()
-
-
-def _with_source(task: Task, sources: Mapping[str, Path]) -> Task:
-    for name in (task.name, *(folder.name for folder in task.base_folders)):
-        if name in sources and task.repository:
-            return replace(task, repository_folder=sources[name].expanduser().resolve())
-    return task

@@ -79,7 +79,6 @@ JUDGE: Keys = {
 }
 SANDBOX: Keys = {
     "name": key("auto, local, bubblewrap or docker.", TEXT),
-    "kind": key("Another word for `name`.", TEXT),
     "image": key("The docker image to run.", TEXT),
     "base_image": key("The image to build ours on.", TEXT),
     "memory_mb": key("Memory for one cell.", COUNT),

@@ -15,9 +15,8 @@ from pytest_retort.matrix.profiles import Agents
 from pytest_retort.matrix.prompt_levels import Prompts
 from pytest_retort.userfiles.names import find, quote
 from pytest_retort.userfiles.node import Node
-from pytest_retort.values.cell import Tooling
+from pytest_retort.values.cell import DEFAULT_EFFORT, EFFORTS, Tooling
 
-_EFFORTS = ("default", "none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 _RESERVED = ("task", "rep", "replicate", "replicates")
 
 
@@ -68,7 +67,7 @@ class Vocabulary:
             case "agent":
                 return self.agents.level(node)
             case "effort":
-                return find(node.label(), _EFFORTS) or node.label()
+                return find(node.label(), (DEFAULT_EFFORT, *EFFORTS)) or node.label()
             case "prompt":
                 cure = f"Or write prompts/{node.label()}.md beside the matrix."
                 return node.choice(self.prompts.names, "prompt", cure)

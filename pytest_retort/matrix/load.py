@@ -10,7 +10,7 @@ from pytest_retort.errors import BadInput, Place
 from pytest_retort.matrix import keys
 from pytest_retort.matrix.cells import make_cells
 from pytest_retort.matrix.design import design_stacks, read_design
-from pytest_retort.matrix.entries import Entry, read_entries, with_checklist, with_sources
+from pytest_retort.matrix.entries import Entry, read_entries, with_checklist
 from pytest_retort.matrix.judge import read_judge
 from pytest_retort.matrix.known import KnownNames
 from pytest_retort.matrix.levels import Vocabulary
@@ -54,7 +54,7 @@ def load_matrix(
         presets=file.presets,
     )
 
-    entries = with_sources(read_entries(fields, replicates), sources or {})
+    entries = read_entries(fields, replicates, sources or {})
     entries = [file.adjust(entry) for entry in entries]
     judge = read_judge(sections["judge"], vocabulary.agents, entries[0].task)
     if judge:

@@ -38,10 +38,7 @@ def read_sandbox(section: Node, known: Collection[str], chosen: str | None) -> S
     """`chosen` is the command line's, which beats the file's name and keeps its other keys."""
     names = {"auto", *known}
     fields = given(section.fields(keys.SANDBOX) if section.is_mapping else {"name": section})
-    if "name" in fields and "kind" in fields:
-        raise fields["kind"].error("The sandbox has both `name` and `kind`.", "Keep one.")
-    typed = fields.get("name") or fields.get("kind")
-    name = typed.choice(names, "sandbox") if typed else "auto"
+    name = fields["name"].choice(names, "sandbox") if "name" in fields else "auto"
     if chosen is not None:
         found = find(chosen, names)
         if found is None:

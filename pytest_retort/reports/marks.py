@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.store.cells import CellResult
-from pytest_retort.values.attempt import Usage
+from pytest_retort.values.attempt import Ending, Usage
 from pytest_retort.values.run import Run
 
 COST_GAP = 0.10
@@ -16,6 +16,8 @@ MEANINGS = {
     "read hidden files": "the transcript touches the task's checks or solutions, so a pass may "
     "not be earned",
     "scripted model": "a script played the model, so the figures are made up",
+    "wrote nothing": "the agent ended by itself with no line written; if that recurs, check the "
+    "model's server before you blame the model",
     "imported": "judged by a model on another bench, with no hidden checks",
     "second try": "time and cost are those of both tries",
     "second try only": "time and cost lack the first attempt's, so they are too low",
@@ -31,6 +33,7 @@ def run_marks(run: Run) -> list[str]:
     applies = {
         "read hidden files": run.read_hidden,
         "scripted model": run.launch_bench.get("scripted_model") == "yes",
+        "wrote nothing": _wrote_nothing(run),
         "imported": run.imported_from is not None,
         "capped": run.status == "capped",
         "partial usage": run.usage_partial,
@@ -112,6 +115,11 @@ def _bench_parts(run: Run) -> Iterator[tuple[str, object, str]]:
 def _count_marks(results: Iterable[CellResult]) -> dict[str, int]:
     counts = Counter(mark for result in results for mark in marks(result))
     return {mark: counts[mark] for mark in MEANINGS if counts[mark]}
+
+
+def _wrote_nothing(run: Run) -> bool:
+    gave_up = run.status == "failed" and run.ending == Ending.FINISHED
+    return gave_up and run.lines == 0 and run.model is not None
 
 
 def _has_cost_gap(run: Run) -> bool:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from difflib import get_close_matches
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, Place
 from pytest_retort.reports.document import Note
 from pytest_retort.reports.selection import Selection
 from pytest_retort.task.bundled import bundled_tasks
+from pytest_retort.userfiles.names import nearest
 from pytest_retort.userfiles.text import read_text
 
 INTRODUCTION = "index"
@@ -35,11 +35,9 @@ def _run_named(path: Path, ids: set[str], names: set[str]) -> str:
     matches = [id for id in ids if id.startswith(path.stem) or id.endswith(path.stem)]
     if len(matches) == 1:
         return matches[0]
-    nearest = "".join(
-        f"Did you mean {name}.md? " for name in get_close_matches(path.stem, names, 1)
-    )
+    guess = f"Did you mean {near}.md? " if (near := nearest(path.stem, names)) else ""
     raise BadInput(
         f"This note's name matches {'several runs' if matches else 'no task or run'}.",
-        cure=f"{nearest}Name it after a task or a run's id, or {INTRODUCTION}.md.",
+        cure=f"{guess}Name it after a task or a run's id, or {INTRODUCTION}.md.",
         place=Place(path),
     )

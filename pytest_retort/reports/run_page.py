@@ -29,6 +29,7 @@ FURTHER_COLUMNS = [
     Column("peak_context", "peak context", count),
     Column("first_answer_seconds", "first answer", duration),
     Column("median_answer_seconds", "median answer", duration),
+    Column("settings", "settings"),
     Column("answered_model", "model that answered"),
     Column("tool_used", "tooling was used"),
     Column("concurrency", "cells at once", count),
@@ -97,6 +98,7 @@ def _figures(run: Run, cell: CellResult, sizes: Sizes) -> Table:
     known = {name: tokens for name, tokens in parts.items() if tokens is not None}
     for key, pairs in (
         ("token_parts", known),
+        ("settings", run.settings),
         ("versions", run.versions),
         ("imported_scores", run.imported_scores),
     ):

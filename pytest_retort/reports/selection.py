@@ -6,15 +6,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
-from pytest_retort.agents.models import canonical_model
+from pytest_retort.agents.costs.models import canonical_model
 from pytest_retort.errors import BadInput
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.store.cells import CellResult, cell_results, levels_of
 from pytest_retort.store.database import Store
+from pytest_retort.userfiles.names import nearest
 from pytest_retort.values.run import Run
 
 MOST_LISTED = 100
@@ -121,10 +121,10 @@ def _check_names(runs: Sequence[Run], filters: Filters) -> None:
 def require_known(kind: str, names: Iterable[str], known: set[str]) -> None:
     for name in names:
         if name not in known:
-            nearest = "".join(f"Did you mean {n!r}? " for n in get_close_matches(name, known, 1))
+            guess = f"Did you mean {near!r}? " if (near := nearest(name, known)) else ""
             raise BadInput(
                 f"No run has the {kind} {name!r}.",
-                cure=f"{nearest}The runs have: {listing(map(repr, sorted(known)), MOST_LISTED)}.",
+                cure=f"{guess}The runs have: {listing(map(repr, sorted(known)), MOST_LISTED)}.",
             )
 
 

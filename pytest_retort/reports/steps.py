@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pytest_retort.agents.transcript import read_steps
+from pytest_retort.agents.logs.transcript import read_steps
 from pytest_retort.reports.document import Document, Heading, Lines, Sentence
 from pytest_retort.reports.figures import plural
 from pytest_retort.store.folder import RunFolder

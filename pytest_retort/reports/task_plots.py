@@ -11,6 +11,7 @@ from pytest_retort.reports.document import Document, Sentence
 from pytest_retort.reports.figures import dollars, duration, plural, stack_label
 from pytest_retort.reports.marks import is_lower_bound, marks
 from pytest_retort.reports.plots import Dot, scatter_plot, strip_plot
+from pytest_retort.reports.stats.front import pareto_front
 from pytest_retort.store.cells import CellResult
 
 MOST_DOTS = 1500
@@ -30,7 +31,7 @@ def cost_against_time(results: Sequence[CellResult]) -> Document:
         return [Sentence("Fewer than two runs have a verdict, a time and a cost to plot.")]
     if not any(result.cost_usd for result in known):
         return [Sentence("Every run of known cost was free, so time alone is plotted.")]
-    front = front_of(known)
+    front = pareto_front((r.duration_seconds or 0, r.cost_usd or 0, r) for r in known if r.passed)
     shown = _thinned(known, MOST_DOTS)
     caption = (
         "Cost against time, on log scales. Solid dots passed and hollow ones failed. Green marks "
@@ -42,15 +43,6 @@ def cost_against_time(results: Sequence[CellResult]) -> Document:
     if len(shown) < len(known):
         caption += f" The dots are an even sample, {len(shown):,} of {len(known):,}."
     return [scatter_plot(caption, list(map(_dot, shown + front)), list(map(_dot, front)))]
-
-
-def front_of(results: Sequence[CellResult]) -> list[CellResult]:
-    front: list[CellResult] = []
-    passes = (result for result in results if result.passed)
-    for result in sorted(passes, key=lambda result: (result.duration_seconds, result.cost_usd)):
-        if not front or (result.cost_usd or 0) < (front[-1].cost_usd or 0):
-            front.append(result)
-    return front
 
 
 def spread_within_stacks(results: Sequence[CellResult]) -> Document:

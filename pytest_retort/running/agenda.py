@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from pytest_retort.running.forecast import Forecast
+from pytest_retort.running.forecast.cells import Forecast
 from pytest_retort.running.orders import Entry
 from pytest_retort.running.providers import model_load
 from pytest_retort.values.attempt import Stop, Usage

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from pytest_retort.agents.environment import SCRIPTED_MODEL
+from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
 from pytest_retort.agents.protocol import Readiness
 from pytest_retort.errors import BadInput, BenchError, Place
 from pytest_retort.matrix.value import Matrix

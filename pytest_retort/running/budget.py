@@ -30,8 +30,8 @@ class Budget:
             self._by_run[run_id] = cost_usd
 
     def settle(self, run: Run) -> None:
-        own = self._by_run.get(run.id, 0) if run.cost_usd is None else run.cost_usd
-        self.follow(run.id, own + (run.judge_cost_usd or 0))
+        self.follow(run.id, run.cost_usd)
+        self.follow(f"{run.id} judge", run.judge_cost_usd)
 
     @property
     def left_usd(self) -> float:

@@ -16,7 +16,7 @@ from dataclasses import dataclass, field, replace
 from pytest_retort.errors import RetortError
 from pytest_retort.running.agenda import Agenda
 from pytest_retort.running.budget import Budget
-from pytest_retort.running.forecast import Forecast
+from pytest_retort.running.forecast.cells import Forecast
 from pytest_retort.running.orders import Entry, Order, Outcome
 from pytest_retort.running.orphans import close_orphan
 from pytest_retort.running.outcome import outcome_of, outcome_without_run
@@ -24,7 +24,7 @@ from pytest_retort.running.progress import Progress, RunningCell
 from pytest_retort.running.providers import Providers, clock_time
 from pytest_retort.running.venue import Venue
 from pytest_retort.store.database import Store
-from pytest_retort.store.folder import RUNS, RunFolder, new_run_id
+from pytest_retort.store.folder import RunFolder, new_run_id
 from pytest_retort.values.attempt import Ending, Stop, Usage
 from pytest_retort.values.run import Launch, Run
 from pytest_retort.values.verdict import VERDICTS
@@ -118,7 +118,7 @@ class Coordinator:
                 flight.phase, flight.usage = "scoring", launch.result.usage
                 self.budget.follow(launch.id, launch.result.usage.cost_usd)
             if not launch.archived:  # by then `finish` is near
-                self._ingest(self._folder(launch.id))
+                self._ingest(self._venue.folder(launch.id))
 
     def progress(self, name: str, usage: Usage, seconds: float) -> Stop | None:
         with self._lock:
@@ -137,7 +137,7 @@ class Coordinator:
         """
         with self._lock:
             entry, flight = self.entries[name], self._land(name)
-            folder = self._folder(flight.order.run_id)
+            folder = self._venue.folder(flight.order.run_id)
             run = self._ingest(folder, flight)
             if run is None or problem:
                 self._store_trouble = self._store_trouble or problem
@@ -233,9 +233,6 @@ class Coordinator:
             self._providers.leave(self.entries[name].cell)
         return flight
 
-    def _folder(self, run_id: str) -> RunFolder:
-        return RunFolder(self._venue.results_dir / RUNS / run_id)
-
     def _ingest(self, folder: RunFolder, landed: Flight | None = None) -> Run | None:
         """Once a run cannot be stored, no more are bought."""
         try:
@@ -275,7 +272,7 @@ class Coordinator:
     def _close_lost(self, entry: Entry) -> None:
         """Its worker died. Finished work is scored by another; nothing is bought again."""
         flight = self._land(entry.name)
-        folder = self._folder(flight.order.run_id)
+        folder = self._venue.folder(flight.order.run_id)
         if not folder.record.exists():
             entry.outcome = outcome_without_run(entry, "error", "its worker died before the launch")
             return

@@ -9,7 +9,7 @@ from pytest_retort.matrix.value import Expectation
 from pytest_retort.reports.figures import dollars, duration, percent
 from pytest_retort.running.names import escape, resolved_levels, stack_id
 from pytest_retort.running.orders import Entry, Outcome
-from pytest_retort.running.outcome import result_of
+from pytest_retort.running.outcome import latest_result
 from pytest_retort.store.cells import CellResult
 
 
@@ -26,7 +26,7 @@ def _judge(expect: Expectation, entries: Sequence[Entry]) -> Outcome:
     cell = entries[0].cell
     properties = [("experiment", cell.experiment), ("task", cell.task.name)]
     properties += resolved_levels(cell).items()
-    results = [result_of(entry) for entry in entries if entry.runs]
+    results = [latest_result(entry) for entry in entries if entry.runs]
     results = [result for result in results if result.has_verdict]
     if not results:
         message = "no replicate of this stack has a verdict"

@@ -2,26 +2,20 @@
 
 from __future__ import annotations
 
-import fcntl
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Any
 
-from pytest_retort.errors import BenchError
-from pytest_retort.store.folder import RUNS, RunFolder
+from pytest_retort.locks import hold
+from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Usage
-from pytest_retort.values.cell import Cell
-from pytest_retort.values.run import Launch
+from pytest_retort.values.cell import Cell, Profile
+from pytest_retort.values.run import Launch, now
 
-LOCK = ".lock"
 USAGE_INTERVAL = 0.5
-
-
-def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds")
+CONTEXT_SETTINGS = ("context_length", "context_threshold", "max_output_tokens")
 
 
 def new_launch(cell: Cell, run_id: str, session: str) -> Launch:
@@ -43,30 +37,16 @@ def new_launch(cell: Cell, run_id: str, session: str) -> Launch:
         tooling=cell.tooling,
         task_source=cell.task.source,
         task_description=cell.task.description,
+        settings=_model_settings(cell.profile),
         limits=asdict(cell.limits),
     )
 
 
-def hold(path: Path) -> IO[str]:
-    """A lock that says "in use" until it is closed, or its process dies."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        lock = path.open("w")
-    except OSError as error:
-        raise BenchError(f"Cannot create {path}: {error.strerror}.") from error
-    fcntl.flock(lock, fcntl.LOCK_EX)
-    return lock
-
-
-def is_held(path: Path) -> bool:
-    try:
-        with path.open() as lock:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return True
-    except OSError:
-        pass
-    return False
+def _model_settings(profile: Profile) -> dict[str, Any]:
+    """Not its other options: a command line may hold a key."""
+    sampling = profile.options.get("sampling")
+    sizes = {key: profile.options[key] for key in CONTEXT_SETTINGS if key in profile.options}
+    return {**(sampling if isinstance(sampling, Mapping) else {}), **sizes}
 
 
 class Journal:
@@ -76,7 +56,7 @@ class Journal:
         self, results_dir: Path, launch: Launch, written: Callable[[Launch], None]
     ) -> None:
         self.launch = launch
-        self.folder = RunFolder(results_dir / RUNS / launch.id)
+        self.folder = RunFolder.of(results_dir, launch.id)
         self._written = written
         self._lock: IO[str] | None = None
         self._usage_written_at = 0.0
@@ -90,7 +70,7 @@ class Journal:
 
     def write(self, *, durable: bool = True, **fields: Any) -> None:
         self.note(started_at=self.launch.started_at or now(), **fields)
-        self._lock = self._lock or hold(self.folder.path / LOCK)
+        self._lock = self._lock or hold(self.folder.lock)
         self.folder.write_launch(self.launch, durable=durable)
         self._written(self.launch)
 
@@ -103,6 +83,6 @@ class Journal:
 
     def close(self) -> None:
         if self._lock:
-            (self.folder.path / LOCK).unlink(missing_ok=True)
+            self.folder.lock.unlink(missing_ok=True)
             self._lock.close()
             self._lock = None

@@ -9,11 +9,11 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pytest_retort.agents.logs.transcript import write_trajectory
 from pytest_retort.agents.protocol import Job, Readiness
-from pytest_retort.agents.transcript import write_trajectory
 from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.process import run_program
-from pytest_retort.running.journal import Journal, new_launch, now
+from pytest_retort.running.journal import Journal, new_launch
 from pytest_retort.running.peeking import hidden_reads
 from pytest_retort.running.venue import ROOM_WHEN_FULL, Venue
 from pytest_retort.scoring.judge.model import judge_for
@@ -21,7 +21,7 @@ from pytest_retort.scoring.score import score_work
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Attempt, Ending, Stop, Usage
 from pytest_retort.values.cell import Cell
-from pytest_retort.values.run import Launch
+from pytest_retort.values.run import Launch, now
 from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import SCORED_ENDINGS
 from pytest_retort.workspace.archive import archive_work, restore_work

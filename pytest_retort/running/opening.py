@@ -4,33 +4,28 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from pytest_retort.agents.environment import SCRIPTED_MODEL
-from pytest_retort.errors import BadInput, BenchError
+from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
+from pytest_retort.errors import BenchError
 from pytest_retort.matrix.value import Matrix
 from pytest_retort.reports.figures import plural
 from pytest_retort.running.agenda import FullGrid
 from pytest_retort.running.briefing import Briefing
 from pytest_retort.running.budget import Budget
 from pytest_retort.running.coordinator import Coordinator
-from pytest_retort.running.forecast import Forecast
-from pytest_retort.running.journal import LOCK
-from pytest_retort.running.names import cell_name, escape
+from pytest_retort.running.forecast.cells import Forecast
+from pytest_retort.running.names import cell_name
 from pytest_retort.running.orders import Entry
-from pytest_retort.running.orphans import close_orphan
-from pytest_retort.running.progress import ProgressFile, cells_of, is_live, live_sessions
 from pytest_retort.running.providers import Providers
 from pytest_retort.running.race.agenda import Race
 from pytest_retort.running.race.goal import Goal
 from pytest_retort.running.race.start import announcement, refuse_unraceable
 from pytest_retort.running.resume import EarlierResults, Resumption
 from pytest_retort.running.venue import Venue
-from pytest_retort.store.cells import cell_key
 from pytest_retort.store.database import Store
-from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.cell import Cell
 
 
@@ -152,40 +147,3 @@ class Opening:
                         f"resume: the version of {owner} changed from {before} to {now}; "
                         "its verdicts are kept"
                     )
-
-
-def close_orphans(matrix: Matrix, venue: Venue, store: Store) -> None:
-    """Close what a killed session left open, so that its spend and work count."""
-    store.sync()
-    cells: dict[object, Cell] = {}
-    for run in store.runs(experiment=matrix.name):
-        if run.folder is None or is_live(venue.results_dir, run.session):
-            continue
-        if run.status == "running" or (run.folder / LOCK).exists():
-            cells = cells or {
-                cell_key(cell.task.name, cell.factors, cell.replicate): cell
-                for cell in matrix.cells
-            }
-            cell = cells.get(cell_key(run.task, run.factors, run.replicate))
-            try:
-                close_orphan(RunFolder(run.folder), cell, venue, "pytest was killed")
-            except OSError as error:
-                raise BenchError(f"Cannot close the run {run.id}: {error}") from error
-    store.sync()
-
-
-def claim(matrix: Matrix, names: Iterable[str], venue: Venue, *, exclusive: bool) -> ProgressFile:
-    """Mark these cells as this session's.
-
-    A resume is `exclusive`: beside a live session, it would buy what that has yet to finish.
-    """
-    wanted = {f"{escape(matrix.name)} {name}" for name in names}
-    progress = ProgressFile(venue.results_dir, venue.session, wanted)
-    for session in live_sessions(venue.results_dir) if exclusive else ():
-        if session != venue.session and wanted.intersection(cells_of(venue.results_dir, session)):
-            progress.close()
-            raise BadInput(
-                f"The session {session} is still running some of these cells.",
-                cure="Wait for it (`retort status --watch`), or stop it, and then resume.",
-            )
-    return progress

@@ -23,7 +23,7 @@ OWN = (
 )
 
 
-def result_of(entry: Entry) -> CellResult:
+def latest_result(entry: Entry) -> CellResult:
     return cell_results(entry.runs)[-1]
 
 
@@ -33,7 +33,7 @@ def outcome_without_run(entry: Entry, status: str, reason: str) -> Outcome:
 
 def outcome_of(entry: Entry) -> Outcome:
     """The last launch decides, so that a second try which broke shows as the error that it is."""
-    run, result = entry.runs[-1], result_of(entry)
+    run, result = entry.runs[-1], latest_result(entry)
     totals = result if result.run is run and result.has_verdict else run
     figures = {"run_id": run.id}
     figures |= {name: getattr(totals, name) for name in SUMMED}

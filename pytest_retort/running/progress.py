@@ -6,8 +6,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pytest_retort.running.journal import hold, is_held
-from pytest_retort.store.journal import read_value, write_value
+from pytest_retort.errors import BadInput
+from pytest_retort.locks import hold, is_held
+from pytest_retort.running.names import escape
+from pytest_retort.running.venue import Venue
+from pytest_retort.store.serialising import read_value, write_value
 
 SESSIONS = "sessions"
 
@@ -60,7 +63,7 @@ def live_sessions(results_dir: Path) -> list[str]:
     return sorted(lock.stem for lock in (results_dir / SESSIONS).glob("*.lock") if is_held(lock))
 
 
-def cells_of(results_dir: Path, session: str) -> list[str]:
+def _cells_of(results_dir: Path, session: str) -> list[str]:
     try:
         return _lock_path(results_dir, session).read_text().splitlines()
     except FileNotFoundError:
@@ -79,3 +82,20 @@ def read_progress(results_dir: Path, session: str) -> Progress:
 
 def _lock_path(results_dir: Path, session: str) -> Path:
     return results_dir / SESSIONS / f"{session}.lock"
+
+
+def claim(experiment: str, names: Iterable[str], venue: Venue, *, exclusive: bool) -> ProgressFile:
+    """Mark these cells as this session's.
+
+    A resume is `exclusive`: beside a live session, it would buy what that has yet to finish.
+    """
+    wanted = {f"{escape(experiment)} {name}" for name in names}
+    progress = ProgressFile(venue.results_dir, venue.session, wanted)
+    for session in live_sessions(venue.results_dir) if exclusive else ():
+        if session != venue.session and wanted.intersection(_cells_of(venue.results_dir, session)):
+            progress.close()
+            raise BadInput(
+                f"The session {session} is still running some of these cells.",
+                cure="Wait for it (`retort status --watch`), or stop it, and then resume.",
+            )
+    return progress

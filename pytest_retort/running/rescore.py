@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_retort.agents.redact import Redactor
+from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.errors import BenchError, RetortError
-from pytest_retort.running.journal import now
 from pytest_retort.running.registry import Registry
 from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.scoring.judge.model import judge_for
@@ -17,7 +16,7 @@ from pytest_retort.scoring.score import DEPENDENCIES, score_work, scoring_bench
 from pytest_retort.store.folder import RunFolder, new_run_id
 from pytest_retort.values.attempt import Attempt
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
-from pytest_retort.values.run import Launch
+from pytest_retort.values.run import Launch, now
 from pytest_retort.values.score import Score
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.archive import restore_work

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Readiness
-from pytest_retort.agents.redact import Redactor
 from pytest_retort.errors import BenchError, MissingProgram
 from pytest_retort.running.bench import Benches
 from pytest_retort.running.registry import Registry
@@ -16,9 +16,9 @@ from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.sandboxes.protocol import Sandbox
 from pytest_retort.scoring.judge.reach import reach_of
 from pytest_retort.scoring.preflight import check_task
-from pytest_retort.store.folder import new_run_id
+from pytest_retort.store.folder import RunFolder, new_run_id
 from pytest_retort.values.cell import Cell, SandboxSettings
-from pytest_retort.workspace.places import Place, workspace_parent
+from pytest_retort.workspace.places import Folders, workspace_parent
 from pytest_retort.workspace.provision import passed_variables, probe_toolchain
 
 ROOM_TO_START = 100_000_000  # bytes
@@ -42,8 +42,11 @@ class Venue:
     def benches(self) -> Benches:
         return Benches(self.registry)
 
-    def place(self, run_id: str) -> Place:
-        return Place(workspace_parent(self.workspace_root), run_id)
+    def folder(self, run_id: str) -> RunFolder:
+        return RunFolder.of(self.results_dir, run_id)
+
+    def place(self, run_id: str) -> Folders:
+        return Folders(workspace_parent(self.workspace_root), run_id)
 
     def sandbox(self, cell: Cell) -> Sandbox:
         if cell.sandbox not in self._sandboxes:

@@ -6,10 +6,11 @@ import functools
 import os
 import re
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
+from pytest_retort.errors import BenchError
+from pytest_retort.process import run_program
 from pytest_retort.sandboxes.protocol import Mount
 
 _VERSION = re.compile(r"\d+(?:\.\d+)+")
@@ -60,19 +61,16 @@ def _probe(program: Path, changed: int) -> str | None:
     # An empty HOME: some CLIs write to theirs even when asked for their version.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         try:
-            answer = subprocess.run(
+            answer = run_program(
                 [*start_args(program), "--version"],
                 env={"PATH": os.environ.get("PATH", os.defpath), "HOME": home},
-                cwd=home,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
+                cwd=Path(home),
                 timeout=PROBE_SECONDS,
-                check=True,
             )
-        except (OSError, subprocess.SubprocessError):
+        except BenchError:
             return None
-    version = _VERSION.search(answer.stdout.decode(errors="replace"))
-    return version[0] if version else None
+    version = _VERSION.search(answer.stdout)
+    return version[0] if version and not answer.returncode else None
 
 
 def _runtime_for(program: Path) -> Path | None:

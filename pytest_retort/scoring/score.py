@@ -8,7 +8,6 @@ import traceback
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -25,6 +24,7 @@ from pytest_retort.scoring.requirements import decide, requirements_of, unclaime
 from pytest_retort.scoring.suites import Suites
 from pytest_retort.values.attempt import Attempt
 from pytest_retort.values.cell import Cell
+from pytest_retort.values.run import now
 from pytest_retort.values.score import Score, SuiteResult
 from pytest_retort.values.task import Requirement
 from pytest_retort.values.verdict import shortcomings
@@ -58,8 +58,7 @@ def score_work(
         scoring.record(error=f"the scorer broke: {describe(error)}")
         with suppress(OSError):
             scoring.log("error.log", traceback.format_exc())
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    return replace(scoring.score, scored_at=now, seconds=time.monotonic() - started)
+    return replace(scoring.score, scored_at=now(), seconds=time.monotonic() - started)
 
 
 class Scoring:

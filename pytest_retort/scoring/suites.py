@@ -38,7 +38,7 @@ class Suites:
         )
         self._timeout = 60 * (cell.task.test_timeout_minutes or usual)
         self._request = SuiteRequest(project=self.given.project, command=cell.task.test)
-        self.build = Build(workspace.path / workspace.workdir, self.given.project)
+        self.build = Build(workspace, self.given.project)
 
     def own(self) -> SuiteResult:
         """Tests may need what `build.sh` makes or installs, and an archive holds none of that."""

@@ -10,8 +10,9 @@ import pytest
 from pytest_retort.errors import BenchError
 from pytest_retort.running.awake import staying_awake
 from pytest_retort.running.coordinator import Coordinator
-from pytest_retort.running.opening import Opening, Wishes, claim, close_orphans
-from pytest_retort.running.progress import ProgressFile
+from pytest_retort.running.opening import Opening, Wishes
+from pytest_retort.running.orphans import close_orphans
+from pytest_retort.running.progress import ProgressFile, claim
 from pytest_retort.running.race.agenda import Race
 from pytest_retort.running.race.result import result_lines
 from pytest_retort.session import collection
@@ -67,7 +68,7 @@ class Controller:
         with usage_errors():
             store = self._open.enter_context(Store(venue.results_dir, create=True))
             resumes = experiment.settings.resume is not None
-            progress = claim(experiment.matrix, names, venue, exclusive=resumes)
+            progress = claim(experiment.matrix.name, names, venue, exclusive=resumes)
             self._open.callback(progress.close)
             close_orphans(experiment.matrix, venue, store)
             opening = self._opening(names, store)

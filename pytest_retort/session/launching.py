@@ -17,7 +17,6 @@ from pytest_retort.running.rescore import rescore_run
 from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.link import Link, LinkLost
 from pytest_retort.session.signals import Interruption
-from pytest_retort.store.folder import RUNS, RunFolder
 from pytest_retort.values.attempt import Ending, Stop, Usage
 from pytest_retort.values.cell import Cell
 
@@ -133,7 +132,7 @@ class Launching:
             item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
 
     def _launcher(self, name: str, cell: Cell, order: Order) -> Launcher:
-        link, interruption = self._link(), self._interruption
+        link, interruption, venue = self._link(), self._interruption, self._experiment.venue
 
         def progress(usage: Usage, seconds: float) -> Stop | None:
             stop = link.progress(name, usage, seconds)
@@ -144,13 +143,13 @@ class Launching:
         return Launcher(
             replace(cell, launch=order.launch, attempt=order.attempt, earlier=order.earlier),
             order.run_id,
-            self._experiment.venue,
+            venue,
             Watchers(
                 written=lambda launch: link.journal(name, launch),
                 progress=progress,
                 shield=interruption.shielded,
             ),
-            first_try=self._folder(order.first_try) if order.first_try else None,
+            first_try=venue.folder(order.first_try) if order.first_try else None,
             prepare=order.prepare,
         )
 
@@ -181,7 +180,8 @@ class Launching:
         return self._link().finish(item.name, problem)
 
     def _score_again(self, name: str, cell: Cell, order: Order) -> Outcome | None:
-        venue, folder, problem = self._experiment.venue, self._folder(order.run_id), ""
+        venue = self._experiment.venue
+        folder, problem = venue.folder(order.run_id), ""
         try:
             with self._interruption.breakable():
                 score = rescore_run(
@@ -193,6 +193,3 @@ class Launching:
         except BenchError as unwritable:
             problem = f"results cannot be stored: {unwritable}"
         return self._link().finish(name, problem)
-
-    def _folder(self, run_id: str) -> RunFolder:
-        return RunFolder(self._experiment.venue.results_dir / RUNS / run_id)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 import os
 import socket
@@ -15,6 +14,7 @@ from typing import Any
 
 import pytest
 
+from pytest_retort.digests import digest
 from pytest_retort.session.experiment import REMOTE_RESULTS, Experiment
 from pytest_retort.session.settings import MIRROR
 from pytest_retort.workspace.copying import tree_files
@@ -49,7 +49,7 @@ class Mirror:
     def send_to(self, gateway: Any) -> None:
         # Folders that wait on a worker are for one results folder of one controller.
         store = f"{socket.gethostname()}:{self._experiment.venue.results_dir}"
-        results = f"retort-results-{hashlib.sha256(store.encode()).hexdigest()[:12]}"
+        results = f"retort-results-{digest(store)}"
         channel = gateway.remote_exec(RECEIVER)
         channel.send((self._files, str(self._config.invocation_params.dir), results))
         theirs, ours = channel.receive(), version("pytest-retort")

@@ -9,17 +9,15 @@ from pathlib import Path
 import pytest
 
 from pytest_retort.errors import BadInput
+from pytest_retort.matrix.prompt_levels import Prompts
 from pytest_retort.reports.figures import listing
 from pytest_retort.running.names import escape, resolved_levels
 from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.keywords import Keywords, Vocabulary
-from pytest_retort.session.settings import user_path
+from pytest_retort.session.settings import option_path
 from pytest_retort.store.cells import RESOLVED_FACTORS
 from pytest_retort.task.bundled import bundled_tasks
-from pytest_retort.values.cell import Cell
-
-EFFORTS = ("default", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
-PROMPTS = ("none", "neutral", "tdd", "bdd", "atdd")
+from pytest_retort.values.cell import DEFAULT_EFFORT, EFFORTS, Cell
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +34,7 @@ def read_request(config: pytest.Config, matrix: Path, keyword: str, last_failed:
     names = []
     for argument in config.option.file_or_dir:
         file, separator, name = argument.partition("::")
-        path = user_path(file, config.invocation_params.dir)
+        path = option_path(file, config.invocation_params.dir)
         is_matrix = matrix in (path, config.rootpath / file) or file == matrix.name
         if separator and is_matrix:
             names.append(name)
@@ -73,7 +71,8 @@ class Selection:
         for factor, level in sorted(set().union(*levels.values())):
             by_factor[factor].add(level)
         registry = experiment.venue.registry
-        others = {*registry.languages, *registry.agents, *registry.tools, *EFFORTS, *PROMPTS}
+        others = {*registry.languages, *registry.agents, *registry.tools, DEFAULT_EFFORT, *EFFORTS}
+        others |= {name.casefold() for name in Prompts(experiment.matrix.path.parent).names}
         given = {factor for cell in experiment.cells.values() for factor in cell.factors}
         vocabulary = Vocabulary(
             levels=dict(by_factor),

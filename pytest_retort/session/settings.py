@@ -44,7 +44,7 @@ def read_settings(config: pytest.Config) -> Settings:
     backoff = given.number("backoff", least=0)
     design = given.text("design")
     return Settings(
-        matrix=user_path(config.option.retort_matrix, config.invocation_params.dir),
+        matrix=option_path(config.option.retort_matrix, config.invocation_params.dir),
         results_dir=given.path("dir") or config.invocation_params.dir / ".retort",
         plan=config.option.retort_plan,
         experiment=given.text("experiment"),
@@ -72,7 +72,7 @@ def _race(config: pytest.Config, given: _Given) -> Goal | None:
     return Goal(name, multiple or DEFAULT_MULTIPLE) if name else None
 
 
-def user_path(text: str, base: Path) -> Path:
+def option_path(text: str, base: Path) -> Path:
     path = Path(text).expanduser()
     if path.is_absolute() and MIRROR in os.environ:
         return Path(os.environ[MIRROR]) / path.relative_to("/")
@@ -91,7 +91,7 @@ class _Given:
 
     def path(self, name: str) -> Path | None:
         text = self.text(name)
-        return user_path(text, self._base(name)) if text else None
+        return option_path(text, self._base(name)) if text else None
 
     def choice(self, name: str, choices: tuple[str, ...]) -> str | None:
         text = self.text(name)
@@ -120,7 +120,7 @@ class _Given:
             task, _, folder = (part.strip() for part in pair.partition("="))
             if not task or not folder:
                 raise BadInput(f"--retort-source is {pair!r}.", cure="Write it as TASK=FOLDER.")
-            sources[task] = user_path(folder, self._base("source"))
+            sources[task] = option_path(folder, self._base("source"))
         return sources
 
     def _base(self, name: str) -> Path:

@@ -12,7 +12,7 @@ from pytest_retort.session.collection import Collection
 from pytest_retort.session.experiment import Experiment, load_experiment, usage_errors
 from pytest_retort.session.launching import Launching
 from pytest_retort.session.selection import Request, read_request
-from pytest_retort.session.settings import read_settings, user_path
+from pytest_retort.session.settings import option_path, read_settings
 from pytest_retort.session.signals import Interruption
 from pytest_retort.store.folder import new_run_id
 
@@ -29,7 +29,7 @@ def include_matrix_conftests(early_config: pytest.Config) -> None:
     known = early_config.known_args_namespace
     here = early_config.invocation_params.dir
     usual = early_config.getini("testpaths") if here == early_config.rootpath else []
-    matrix = user_path(known.retort_matrix, here)
+    matrix = option_path(known.retort_matrix, here)
     known.file_or_dir = [*(known.file_or_dir or usual or [str(here)]), str(matrix)]
 
 

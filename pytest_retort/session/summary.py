@@ -12,7 +12,7 @@ from pytest_retort.reports.marks import group_marks
 from pytest_retort.reports.render import as_text, printable
 from pytest_retort.running.coordinator import Coordinator, has_unknown_cost
 from pytest_retort.running.orders import Entry
-from pytest_retort.running.outcome import result_of
+from pytest_retort.running.outcome import latest_result
 from pytest_retort.store.cells import CellResult
 
 COLUMNS = (
@@ -45,7 +45,7 @@ def summary_lines(coordinator: Coordinator, *, calls_model: bool) -> Iterator[st
 
 
 def _figures(entries: Sequence[Entry], second_tries: bool) -> dict[str, object]:
-    results = [result_of(entry) for entry in entries if entry.runs]
+    results = [latest_result(entry) for entry in entries if entry.runs]
     judged = [result for result in results if result.has_verdict]
     others = Counter(result.status for result in results if not result.has_verdict)
     others["not run"] = len(entries) - len(results)

@@ -6,21 +6,22 @@ import queue
 import threading
 from collections.abc import Generator, Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pytest_retort.errors import BenchError
-from pytest_retort.running.journal import LOCK, is_held
+from pytest_retort.locks import is_held
 from pytest_retort.running.orders import Order, Outcome
 from pytest_retort.running.orphans import close_orphan
-from pytest_retort.session.channel import FAILURE, STOP, encode, pack, unpack
+from pytest_retort.running.venue import Venue
+from pytest_retort.session.channel import FAILURE, STOP, encode
 from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.link import LinkLost
 from pytest_retort.session.signals import Interruption
-from pytest_retort.store.folder import RUNS, RunFolder, run_folders
-from pytest_retort.store.journal import from_plain
+from pytest_retort.store.folder import RunFolder, run_folders
+from pytest_retort.store.packing import pack, unpack
+from pytest_retort.store.serialising import from_plain
 from pytest_retort.values.attempt import Stop, Usage
 from pytest_retort.values.run import Launch
 from pytest_retort.workspace.copying import remove
@@ -85,33 +86,31 @@ class ChannelLink:
 class RemoteLink(ChannelLink):
     """With no shared folder, run folders travel too. One is removed here only once it is there."""
 
-    def __init__(self, channel: Any, interruption: Interruption, results_dir: Path) -> None:
+    def __init__(self, channel: Any, interruption: Interruption, venue: Venue) -> None:
         super().__init__(channel, interruption)
-        self._runs = results_dir / RUNS
+        self._venue = venue
         self._order = Order(action="wait")
-        self._borrowed: str | None = None
 
     def ask(self, name: str) -> Order:
         self._order = order = super().ask(name)
-        self._borrowed = order.run_id if order.action == "score" else order.first_try
-        if self._borrowed:
-            unpack(self._call("lend", self._borrowed), self._runs / self._borrowed)
+        if borrowed := order.run_id if order.action == "score" else order.first_try:
+            unpack(self._call("lend", borrowed), self._venue.folder(borrowed))
         return order
 
     def finish(self, name: str, problem: str = "") -> Outcome | None:
         try:
-            self.deliver(self._runs / self._order.run_id)
+            self.deliver(self._venue.folder(self._order.run_id))
         except LinkLost:
             raise
         except (BenchError, OSError) as error:
             problem = problem or f"the run's folder stays on its worker's machine: {error}"
         if self._order.first_try:
-            remove(self._runs / self._order.first_try)
+            remove(self._venue.folder(self._order.first_try).path)
         return super().finish(name, problem)
 
-    def deliver(self, folder: Path) -> None:
-        self._call("deliver", folder.name, pack(folder))
-        remove(folder)
+    def deliver(self, folder: RunFolder) -> None:
+        self._call("deliver", folder.path.name, pack(folder))
+        remove(folder.path)
 
 
 class Worker:
@@ -121,9 +120,9 @@ class Worker:
         self._experiment = experiment
         self._interruption = interruption
         self._is_echo = False
-        channel, results_dir = handed["channel"], experiment.venue.results_dir
+        channel = handed["channel"]
         self.link = (
-            RemoteLink(channel, interruption, results_dir)
+            RemoteLink(channel, interruption, experiment.venue)
             if handed["remote"]
             else ChannelLink(channel, interruption)
         )
@@ -139,9 +138,10 @@ class Worker:
             with suppress(OSError):
                 if folder.record.exists() and folder.launch().session != venue.session:
                     close_orphan(folder, None, venue, "pytest was killed")
-                    if not is_held(folder.path / LOCK):
+                    if not is_held(folder.lock):
                         claimed.path.parent.mkdir(exist_ok=True)
-                        self.link.deliver(folder.path.rename(claimed.path))
+                        folder.path.rename(claimed.path)
+                        self.link.deliver(claimed)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:

@@ -5,18 +5,18 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 from pytest_retort.errors import BenchError
-from pytest_retort.session.channel import FAILURE, REPLY, STOP, encode, pack, unpack
+from pytest_retort.session.channel import FAILURE, REPLY, STOP, encode
 from pytest_retort.session.controller import Controller
 from pytest_retort.session.mirror import Mirror, is_remote
 from pytest_retort.session.scheduler import CellScheduler
-from pytest_retort.store.folder import RUNS, RunFolder
-from pytest_retort.store.journal import from_plain
+from pytest_retort.store.folder import RunFolder
+from pytest_retort.store.packing import pack, unpack
+from pytest_retort.store.serialising import from_plain
 from pytest_retort.values.attempt import Usage
 from pytest_retort.values.run import Launch
 
@@ -86,7 +86,7 @@ class Desk:
             case "journal", [name, data]:
                 launch = from_plain(Launch, data)
                 if self._remote and not launch.archived:  # the archive is not here yet
-                    RunFolder(self._folder(launch.id)).write_launch(launch)
+                    self._folder(launch.id).write_launch(launch)
                 link.journal(name, launch)
                 return None
             case "progress", [name, usage, seconds]:
@@ -95,7 +95,7 @@ class Desk:
                 return getattr(link, method)(*arguments)
         raise BenchError(f"A worker asked for {method!r}. Is its pytest-retort the same version?")
 
-    def _folder(self, run_id: str) -> Path:
+    def _folder(self, run_id: str) -> RunFolder:
         if not run_id.replace("-", "").isalnum():
             raise BenchError(f"{run_id!r} is not a run's id.")
-        return self._controller.experiment.venue.results_dir / RUNS / run_id
+        return self._controller.experiment.venue.folder(run_id)

@@ -13,7 +13,7 @@ from pytest_retort.errors import BadInput, BenchError, Place
 from pytest_retort.store import migrations, rows
 from pytest_retort.store.connection import can_write, connect, explain, in_memory, version_of
 from pytest_retort.store.folder import RUNS, RunFolder, run_folders
-from pytest_retort.store.journal import read_value
+from pytest_retort.store.serialising import read_value
 from pytest_retort.values.run import Run
 from pytest_retort.values.score import Score
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pytest_retort.errors import BenchError
-from pytest_retort.store.journal import read_value, write_value
+from pytest_retort.agents.logs.raw import LOG_NAME
+from pytest_retort.store.serialising import read_value, write_value
 from pytest_retort.values.run import Launch
 from pytest_retort.values.score import Score
 
 RUNS = "runs"
+LOCK = ".lock"
 
 
 def new_run_id() -> str:
@@ -25,14 +26,8 @@ class RunFolder:
     path: Path
 
     @classmethod
-    def create(cls, results_dir: Path, launch: Launch, *, durable: bool = True) -> RunFolder:
-        folder = cls(results_dir / RUNS / launch.id)
-        try:
-            folder.path.mkdir(parents=True)
-        except OSError as error:
-            raise BenchError(f"Cannot create {folder.path}: {error.strerror}.") from error
-        folder.write_launch(launch, durable=durable)
-        return folder
+    def of(cls, results_dir: Path, run_id: str) -> RunFolder:
+        return cls(results_dir / RUNS / run_id)
 
     @property
     def record(self) -> Path:
@@ -40,7 +35,7 @@ class RunFolder:
 
     @property
     def log(self) -> Path:
-        return self.path / "agent.log"
+        return self.path / LOG_NAME
 
     @property
     def trajectory(self) -> Path:
@@ -49,6 +44,11 @@ class RunFolder:
     @property
     def work(self) -> Path:
         return self.path / "work"
+
+    @property
+    def lock(self) -> Path:
+        """Held while a launch is in progress."""
+        return self.path / LOCK
 
     def write_launch(self, launch: Launch, *, durable: bool = True) -> None:
         if launch.result:

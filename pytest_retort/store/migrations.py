@@ -21,7 +21,7 @@ def m001_initial(database: Database) -> None:
     launch = {
         **_columns(str, "id experiment session task"),
         **_columns(int, "replicate launch attempt"),
-        **_columns(str, "factors language agent model effort prompt tooling"),
+        **_columns(str, "factors language agent model effort prompt tooling settings"),
         **_columns(str, "ending started_at finished_at"),
         **_columns(float, "duration_seconds"),
         **_columns(int, "input_tokens cached_tokens cache_write_tokens output_tokens tokens turns"),

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pytest_retort.store.journal import plain
+from pytest_retort.digests import digest
+from pytest_retort.store.serialising import plain
 from pytest_retort.values.attempt import Usage
 from pytest_retort.values.run import Launch, Run
 from pytest_retort.values.score import Score
@@ -28,16 +28,12 @@ FROM_LAUNCH = (
     *("id", "experiment", "session", "task", "replicate", "launch", "attempt", "factors"),
     *("language", "agent", "model", "effort", "prompt", "tooling", "started_at", "finished_at"),
     *("payer", "versions", "sandbox", "provision_seconds", "concurrency", "raced", "archived"),
-    "tool_used",
+    *("tool_used", "settings"),
 )
 FROM_USAGE = (
     *("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "tokens", "turns"),
     *("cost_usd", "cost_source", "reported_cost_usd", "priced_cost_usd", "peak_context"),
 )
-
-
-def fingerprint(*parts: Mapping[str, str]) -> str:
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
 
 
 def launch_row(launch: Launch) -> Row:
@@ -90,7 +86,7 @@ def requirement_rows(launch: Launch, name: str, score: Score) -> Iterator[Row]:
 
 def _verdict_columns(launch: Launch, score: Score | None) -> Row:
     scoring_bench = score.bench if score else {}
-    bench = fingerprint(launch.bench, launch.versions, scoring_bench)
+    bench = digest(launch.bench, launch.versions, scoring_bench)
     # A score with no bench only measures an imported run's files: the imported verdict stands.
     if launch.imported and not scoring_bench:
         names = ("status", "reason", "requirement_coverage", "judge_model")

@@ -3,22 +3,18 @@
 from __future__ import annotations
 
 import functools
-import hashlib
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_retort.errors import BenchError, MissingProgram
+from pytest_retort.digests import digest
+from pytest_retort.errors import BenchError, without_logins
+from pytest_retort.git import users_git
 
-_TIMEOUT_SECONDS = 1800
 _FULL_COMMIT = re.compile(r"[0-9a-f]{40}")
 _SHORT_COMMIT = re.compile(r"[0-9a-f]{7,39}")
-# Set when we run inside a git hook. They would point git at the user's own repository.
-_OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
-_SETTINGS = ("core.autocrlf=false", f"core.hooksPath={os.devnull}", "gc.auto=0")
 
 
 def cache_root() -> Path:
@@ -32,8 +28,7 @@ def checkout(repo: str, commit: str, paths: Sequence[str] = ()) -> Path:
     from filelock import FileLock
 
     commit = pin(repo, commit)
-    digest = hashlib.sha256("\0".join([repo, commit, *sorted(paths)]).encode()).hexdigest()
-    folder = cache_root() / "git" / digest[:24]
+    folder = cache_root() / "git" / digest(repo, commit, sorted(paths))
     if folder.is_dir():
         return folder
     try:
@@ -60,11 +55,7 @@ def pin(repo: str, ref: str) -> str:
             return commits[name]
     if _SHORT_COMMIT.fullmatch(ref):
         return ref
-    raise BenchError(f"{without_password(repo)} has no branch or tag {ref!r}. Check its spelling.")
-
-
-def without_password(text: str) -> str:
-    return re.sub(r"(https?://)[^/@\s]+@", r"\1", text)
+    raise BenchError(f"{without_logins(repo)} has no branch or tag {ref!r}. Check its spelling.")
 
 
 def _clone(repo: str, commit: str, paths: Sequence[str], folder: Path) -> None:
@@ -90,31 +81,12 @@ def _clone(repo: str, commit: str, paths: Sequence[str], folder: Path) -> None:
 
 
 def _git(repo: str, *args: str) -> str:
-    env = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
-    env |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "SSH_ASKPASS_REQUIRE": "never"}
-    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    try:
-        done = subprocess.run(
-            ["git", *settings, *args],
-            env=env | {"GIT_ASKPASS": ""},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=_TIMEOUT_SECONDS,
-            start_new_session=True,  # with no terminal, ssh cannot ask either
-            check=False,
-        )
-    except FileNotFoundError:
-        raise MissingProgram("git is not installed. Install it, and put it on PATH.") from None
-    except subprocess.TimeoutExpired:
-        reason = f"no end after {_TIMEOUT_SECONDS} s"
-    else:
-        if done.returncode == 0:
-            return done.stdout
-        reason = " ".join(done.stderr.split())[-400:]
+    result = users_git(*args)
+    if not result.returncode:
+        return result.stdout
+    reason = "it did not end" if result.timed_out else " ".join(result.stderr.split())[-400:]
     raise BenchError(
-        without_password(f"Cannot clone {repo}: {reason.rstrip('.')}.")
+        without_logins(f"Cannot clone {repo}: {reason.rstrip('.')}.")
         + " Check the address, the commit and your access, or give a local copy with"
         " --retort-source TASK=FOLDER."
     )

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_retort.errors import BadInput
-from pytest_retort.process import run_program
-from pytest_retort.task.checkout import checkout, without_password
+from pytest_retort.errors import BadInput, without_logins
+from pytest_retort.git import users_git
+from pytest_retort.task.checkout import checkout
 from pytest_retort.task.sources import is_remote
 
 TRAILER = re.compile(r"^([A-Z]\w*(-\w+)*-[Bb]y|Change-Id): .*$", re.MULTILINE)
@@ -35,7 +34,7 @@ def read_commit(repo: str, revision: str, paths: Sequence[str] = ()) -> Commit:
     else:
         folder = str(Path(repo).expanduser())
         repo = _git(f"Cannot read {repo}", "-C", folder, "rev-parse", "--absolute-git-dir")
-        top = run_program(["git", "-C", folder, "rev-parse", "--show-toplevel"])
+        top = users_git("-C", folder, "rev-parse", "--show-toplevel")
         repo = top.stdout.strip() or repo
         entry = _log_entry(repo, repo, revision)
     ids, _, message = entry.partition("\n")
@@ -60,8 +59,8 @@ def _log_entry(repo: str, folder: str, revision: str) -> str:
 
 
 def _git(trouble: str, *args: str) -> str:
-    result = run_program(["git", *args], env={**os.environ, "GIT_TERMINAL_PROMPT": "0"})
+    result = users_git(*args)
     if result.returncode or not (result.stdout or "clone" in args):
         said = result.stderr.strip().partition("\n")[0].rstrip(".")
-        raise BadInput(without_password(f"{trouble}: {said}."), cure="Check its spelling.")
+        raise BadInput(without_logins(f"{trouble}: {said}."), cure="Check its spelling.")
     return result.stdout.strip()

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from pytest_retort.errors import BadInput
+from pytest_retort.errors import BadInput, without_logins
 from pytest_retort.task.bundled import bundled_tasks
-from pytest_retort.task.checkout import checkout, pin, without_password
+from pytest_retort.task.checkout import checkout, pin
 from pytest_retort.userfiles.names import find, quote, unknown
 from pytest_retort.userfiles.node import user_path
 from pytest_retort.values.task import GitSource
@@ -53,7 +53,7 @@ def locate(source: str, relative_to: Path) -> Location:
         return _in_repository(repo, match["ref"], match["inside"])
     if is_remote(source):
         raise BadInput(
-            f"Cannot read the source {quote(without_password(source))}.",
+            f"Cannot read the source {quote(without_logins(source))}.",
             cure="Write a git source as https://host/repo.git@ref#folder.",
         )
     # A bare name is the bundled task even beside a folder of that name: `./name` is the folder.
@@ -104,13 +104,13 @@ def _in_repository(repo: str, ref: str | None, inside: str | None) -> Location:
     path = user_path(f"./{inside}", root)
     if not path.is_relative_to(root) or not path.exists():
         raise BadInput(
-            f"{without_password(repo)} has no {quote(inside)} at {commit[:12]}.",
+            f"{without_logins(repo)} has no {quote(inside)} at {commit[:12]}.",
             cure="Name a task's folder in it, or a file that is the prompt.",
         )
     repo_name = re.split("[/:]", repo.rstrip("/"))[-1].removesuffix(".git")
     return Location(
         path=path,
-        source=f"{without_password(repo)}@{commit}" + (f"#{inside}" if inside else ""),
+        source=f"{without_logins(repo)}@{commit}" + (f"#{inside}" if inside else ""),
         name=path.name if inside and path.is_dir() else repo_name,
         repository=GitSource(repo=repo, commit=commit),
     )

@@ -3,7 +3,7 @@
 The conformance suites are in the modules `conformance` (agents) and `languages`.
 """
 
-from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.testing.script import (
     Call,
     Fail,

@@ -9,7 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pytest_retort.agents.environment import SCRIPTED_MODEL
+from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
 from pytest_retort.errors import RetortError
 from pytest_retort.task.load import load_task
 from pytest_retort.testing import ModelServer, PlaySolution, Say

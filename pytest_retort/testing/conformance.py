@@ -17,8 +17,8 @@ from typing import Any, ClassVar
 
 import pytest
 
-from pytest_retort.agents.cli import CliAgent
-from pytest_retort.agents.prices import request_cost
+from pytest_retort.agents.costs.prices import request_cost
+from pytest_retort.agents.driving.cli import CliAgent
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.sandboxes import programs
 from pytest_retort.testing.script import Fail, Hang, Say, ScriptStep, Shell, Subagent, Write

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal
 
-from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.values.task import Task
 
 

@@ -12,8 +12,8 @@ from http.server import BaseHTTPRequestHandler
 from typing import Any, Self
 from urllib.parse import urlsplit
 
-from pytest_retort.agents.events import Event, parse
-from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.events import Event, parse
 from pytest_retort.testing.player import Player
 from pytest_retort.testing.script import Fail, Hang, ScriptStep
 from pytest_retort.testing.wires import all_wires

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_retort.agents.logs.raw import LOG_NAME
 from pytest_retort.agents.protocol import Agent, Job
-from pytest_retort.agents.rawlog import LOG_NAME
 from pytest_retort.errors import BenchError
 from pytest_retort.languages.protocol import Language, Site, SuiteRequest
 from pytest_retort.sandboxes.local import Local

@@ -13,6 +13,9 @@ from pytest_retort.values.task import Task
 if TYPE_CHECKING:
     from pytest_retort.values.run import Run
 
+DEFAULT_EFFORT = "default"  # a level of its own: nothing is sent, and the model chooses
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")  # least first
+
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ class Launch:
     factors: Mapping[str, str] = field(default_factory=dict)
     language: str | None = None
     agent: str | None = None
-    agent_kind: str | None = None
+    agent_kind: str | None = None  # a profile's name does not say which agent it is
     model: str | None = None
     effort: str | None = None
     prompt: str | None = None
@@ -54,6 +55,7 @@ class Launch:
     raced: bool = False
     bench: Mapping[str, str] = field(default_factory=dict)  # part of the launch bench: its digest
     versions: Mapping[str, str] = field(default_factory=dict)  # "agent", "toolchain"
+    settings: Mapping[str, Any] = field(default_factory=dict)  # the profile's sampling and context
     limits: Mapping[str, float | None] = field(default_factory=dict)
     unenforced: tuple[str, ...] = ()  # limits that this agent cannot be held to
     usage_so_far: Usage | None = None  # while there is no result yet
@@ -82,6 +84,7 @@ class Run:
     effort: str | None = None
     prompt: str | None = None
     tooling: str | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
     status: str = "running"
     reason: str | None = None
     ending: str | None = None
@@ -129,3 +132,8 @@ class Run:
     imported_from: str | None = None  # "adrianco/retort": judged by a model, on another bench
     imported_scores: Mapping[str, float] = field(default_factory=dict)
     folder: Path | None = None
+
+
+def now() -> str:
+    """As every stored time is written."""
+    return datetime.now(UTC).isoformat(timespec="milliseconds")

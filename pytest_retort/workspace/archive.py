@@ -8,13 +8,12 @@ from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from pytest_retort.errors import BenchError
+from pytest_retort.git import plain_git
 from pytest_retort.languages.authored import authored_entries
-from pytest_retort.process import run_program
 from pytest_retort.workspace.changes import is_unchanged, removed_files
 from pytest_retort.workspace.copying import clear_place, copy_entry, lay_over, plain_mode, remove
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.prompt import PROMPT_FILE
-from pytest_retort.workspace.repository import GIT_ENVIRONMENT
 
 MAX_FILE_BYTES = 20_000_000
 MAX_ARCHIVE_BYTES = 200_000_000
@@ -112,21 +111,8 @@ def _write_patch(baseline: Path, folder: Path, paths: list[PurePosixPath]) -> No
                 if os.path.lexists(source / path):
                     copy_entry(source, sides / side, path)
         output = f"--output={folder.resolve() / 'work.patch'}"
-        result = run_program(
-            [
-                "git",
-                "diff",
-                "--no-index",
-                "--no-prefix",
-                "--no-renames",
-                "--binary",
-                output,
-                "a",
-                "b",
-            ],
-            cwd=sides,
-            env={**os.environ, **GIT_ENVIRONMENT},
-        )
+        options = ("--no-index", "--no-prefix", "--no-renames", "--binary", output)
+        result = plain_git("diff", *options, "a", "b", cwd=sides)
         if result.returncode not in (0, 1):
             raise BenchError(f"git could not write the patch: {result.stderr.strip()}")
     finally:

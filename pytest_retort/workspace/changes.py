@@ -53,8 +53,8 @@ def removed_files(work: Path, baseline: Path) -> list[PurePosixPath]:
 
 def _change(work: Path, baseline: Path, path: PurePosixPath) -> Change:
     existed = (baseline / path).is_file()
-    now = _non_blank_lines(work / path)
-    before = _non_blank_lines(baseline / path) if existed else None
+    now = non_blank_lines(work / path)
+    before = non_blank_lines(baseline / path) if existed else None
     return Change(
         path=path,
         kind="changed" if existed else "added",
@@ -62,7 +62,7 @@ def _change(work: Path, baseline: Path, path: PurePosixPath) -> Change:
     )
 
 
-def _non_blank_lines(file: Path) -> Counter[bytes] | None:
+def non_blank_lines(file: Path) -> Counter[bytes] | None:
     try:
         if file.stat().st_size > MAX_TEXT_BYTES:
             return None

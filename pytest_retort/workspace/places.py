@@ -14,14 +14,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_retort.errors import BenchError
+from pytest_retort.locks import hold, is_abandoned
 from pytest_retort.workspace.copying import remove
 
 # Below the range that the system hands out, so no passing connection takes a cell's port.
 PORTS = range(20000, 30000)
+DISPOSABLE = ".disposable"
 
 
 @dataclass(frozen=True)
-class Place:
+class Folders:
     """The folders of one launch."""
 
     parent: Path
@@ -43,6 +45,17 @@ class Place:
         remove(self.root)
         remove(self.baseline)
 
+    @contextmanager
+    def disposable(self) -> Iterator[None]:
+        """While they hold no paid work. If we are killed meanwhile, a later launch removes them."""
+        marker = self.parent / f"{self.run_id}{DISPOSABLE}"
+        with hold(marker) as lock:
+            try:
+                print(os.getpid(), file=lock, flush=True)
+                yield
+            finally:
+                marker.unlink(missing_ok=True)
+
 
 def workspace_parent(chosen: Path | None = None) -> Path:
     """Outside the user's home and project, whose instruction files an agent would load."""
@@ -62,6 +75,12 @@ def make_parent(parent: Path) -> None:
         raise BenchError(
             f"{parent} belongs to another user. Set `workspace_root` in the matrix to your own."
         )
+
+
+def sweep(parent: Path) -> None:
+    for marker in filter(is_abandoned, parent.glob(f"*{DISPOSABLE}")):
+        Folders(parent, marker.stem).remove()
+        marker.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from pytest_retort.values.cell import Cell
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.copying import copy_entry, tree_files
 from pytest_retort.workspace.layout import Workspace
-from pytest_retort.workspace.places import Place, held_port, make_parent, workspace_parent
+from pytest_retort.workspace.places import Folders, held_port, make_parent, sweep, workspace_parent
 from pytest_retort.workspace.preparing import run_setup
 from pytest_retort.workspace.prompt import PROMPT_FILE, build_prompt
 from pytest_retort.workspace.repository import commit_files, init_repository
@@ -42,11 +42,17 @@ def provisioned(
     feedback: str = "",
     keep: bool = False,
 ) -> Iterator[Workspace]:
-    """`hidden` names more folders that no box may see; `feedback` is for a second try."""
+    """`hidden` names more folders that no box may see; `feedback` is for a second try.
+
+    With `keep`, it is for paid work, and the caller removes it.
+    """
     tool = tool or Tool()
-    place = Place(workspace_parent(parent), run_id)
+    place = Folders(workspace_parent(parent), run_id)
     make_parent(place.parent)
+    sweep(place.parent)
     with ExitStack() as stack:
+        unpaid = stack.enter_context(ExitStack())
+        unpaid.enter_context(place.disposable())
         if not keep:
             stack.callback(place.remove)
         ports = {
@@ -68,14 +74,17 @@ def provisioned(
             mcp_servers=tool.mcp_servers,
             tooling_paths=tool.paths,
         )
-        yield _fill(workspace, cell.task, tool)
+        workspace = _fill(workspace, cell.task, tool)
+        if keep:
+            unpaid.close()
+        yield workspace
 
 
 def probe_toolchain(
     cell: Cell, *, run_id: str, language: Language, sandbox: Sandbox, parent: Path | None = None
 ) -> str:
     """The version that this cell would get. Raises MissingProgram."""
-    place = Place(workspace_parent(parent), run_id)
+    place = Folders(workspace_parent(parent), run_id)
     make_parent(place.parent)
     bare = replace(cell, task=replace(cell.task, env={}))
     try:
@@ -109,7 +118,7 @@ def _task_environment(task: Task, ports: Mapping[str, str]) -> dict[str, str]:
 
 def _box_spec(
     cell: Cell,
-    place: Place,
+    place: Folders,
     language: Language,
     tool: Tool,
     cache: Path,

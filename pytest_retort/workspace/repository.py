@@ -7,13 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
 from pytest_retort.errors import BenchError
-from pytest_retort.process import run_program
+from pytest_retort.git import plain_git
 
-GIT_ENVIRONMENT = {
-    "GIT_CONFIG_GLOBAL": os.devnull,
-    "GIT_CONFIG_NOSYSTEM": "1",
-    "GIT_LITERAL_PATHSPECS": "1",
-}
 # An agent that commits should not pay a turn to learn that git has no identity.
 IDENTITY = "[user]\n\tname = retort\n\temail = retort@localhost\n"
 
@@ -33,13 +28,6 @@ def commit_files(path: Path, files: Iterable[PurePosixPath]) -> None:
 
 
 def _git(path: Path, *args: str, input: bytes | None = None) -> None:
-    # Inside a git hook, GIT_DIR and its kin would point at the user's own repository.
-    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    result = run_program(
-        ["git", "-c", "gc.auto=0", "-c", "maintenance.auto=false", *args],
-        cwd=path,
-        env=env | GIT_ENVIRONMENT,
-        input=input,
-    )
+    result = plain_git(*args, cwd=path, input=input)
     if result.returncode:
         raise BenchError(f"git {args[0]} failed in the workspace: {result.stderr.strip()}")

@@ -10,9 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pytest_retort.agents import limits, rawlog
 from pytest_retort.agents.command import Command
-from pytest_retort.agents.logs import read_log
+from pytest_retort.agents.driving import limits
+from pytest_retort.agents.logs import raw as rawlog
+from pytest_retort.agents.logs.saved import read_log
 from pytest_retort.errors import SettingRefused
 from pytest_retort.testing.trial import trial
 from pytest_retort.values.attempt import Ending, Price, Stop, Usage

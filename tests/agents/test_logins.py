@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_retort.agents.login import LentLogin, LoginFile, private_config
+from pytest_retort.agents.driving.login import LentLogin, LoginFile, private_config
 from pytest_retort.sandboxes.bubblewrap import Bubblewrap
 from pytest_retort.testing import Fail, Shell
 from pytest_retort.testing.trial import trial

@@ -7,17 +7,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_retort.agents import rawlog, steps
-from pytest_retort.agents.claude_log import ClaudeLog
-from pytest_retort.agents.codex_log import CodexLog
 from pytest_retort.agents.command import Command, CommandLog
-from pytest_retort.agents.gemini_log import GeminiLog
-from pytest_retort.agents.hermes_log import HermesLog
-from pytest_retort.agents.logs import read_log
-from pytest_retort.agents.omp_log import OmpLog
-from pytest_retort.agents.opencode_log import OpencodeLog
-from pytest_retort.agents.redact import Redactor
-from pytest_retort.agents.transcript import read_steps, write_trajectory
+from pytest_retort.agents.logs import raw as rawlog
+from pytest_retort.agents.logs import steps
+from pytest_retort.agents.logs.claude import ClaudeLog
+from pytest_retort.agents.logs.codex import CodexLog
+from pytest_retort.agents.logs.gemini import GeminiLog
+from pytest_retort.agents.logs.hermes import HermesLog
+from pytest_retort.agents.logs.omp import OmpLog
+from pytest_retort.agents.logs.opencode import OpencodeLog
+from pytest_retort.agents.logs.redact import Redactor
+from pytest_retort.agents.logs.saved import read_log
+from pytest_retort.agents.logs.transcript import read_steps, write_trajectory
 from pytest_retort.values.attempt import Attempt, Ending, Step, ToolCall, Usage
 from tests.support.agent_cells import calls, cell_for, counts
 from tests.support.programs import outside_data

@@ -1,5 +1,6 @@
 """Both real CLIs, through a real pytest run, into the store."""
 
+import json
 import os
 import sqlite3
 import subprocess
@@ -8,11 +9,12 @@ from contextlib import closing
 
 import pytest
 
-from pytest_retort.agents.prices import request_cost
-from pytest_retort.agents.transcript import read_steps
+from pytest_retort.agents.costs.prices import request_cost
+from pytest_retort.agents.logs.transcript import read_steps
 from pytest_retort.testing import ModelServer, PlaySolution, Say, Shell
 from pytest_retort.testing.server import DUMMY_KEY
 from tests.support.agent_cells import calls, served_counts
+from tests.support.commands import retort
 from tests.support.hermetic import real_agents
 
 pytestmark = pytest.mark.slow
@@ -63,3 +65,21 @@ def test_a_matrix_can_be_tried_for_free():
     assert done.returncode == 0, done.stdout + done.stderr
     assert "gave 2 replies" in done.stderr
     assert rows("status") == [("passed",)]
+
+
+def test_a_row_keeps_the_sampling_and_context_that_it_ran_with(tmp_path):
+    with ModelServer([Say()]) as server:
+        local = {"kind": "openai", "base_url": server.environment()["OPENAI_BASE_URL"]}
+        local |= {"model": "small", "sampling": {"temperature": 0.6}, "context_length": 64000}
+        matrix = {
+            "tasks": "rest-api-crud",
+            "agents": {"local": local},
+            "factors": {"agent": "local"},
+        }
+        (tmp_path / "trial.yaml").write_text(json.dumps(matrix))
+        done = subprocess.run(PYTEST, capture_output=True, text=True)
+    assert server.requests[0].body["temperature"] == 0.6
+    [(run_id, settings)] = rows("id, settings")
+    assert json.loads(settings) == {"temperature": "0.6", "context_length": "64000"}
+    assert "temperature 0.6" in retort("show", run_id).words
+    assert "wrote nothing" in done.stdout

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from pytest_retort.agents import limits
-from pytest_retort.agents.logs import read_log
+from pytest_retort.agents.driving import limits
+from pytest_retort.agents.logs.saved import read_log
 from pytest_retort.running.registry import load_registry
 from pytest_retort.testing import Call, Fail, Say, Shell
 from pytest_retort.testing.server import DUMMY_KEY

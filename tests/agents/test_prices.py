@@ -1,8 +1,8 @@
 import pytest
 
-from pytest_retort.agents.ledger import Ledger
-from pytest_retort.agents.models import canonical_model, spell_out
-from pytest_retort.agents.prices import Tokens, price_of, request_cost
+from pytest_retort.agents.costs.ledger import Ledger
+from pytest_retort.agents.costs.models import canonical_model, spell_out
+from pytest_retort.agents.costs.prices import Tokens, price_of, request_cost
 from pytest_retort.values.attempt import Price
 
 MILLION = 1_000_000

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_retort.agents import limits
+from pytest_retort.agents.driving import limits
 from pytest_retort.running.registry import load_registry
 from pytest_retort.testing import Call, Fail, Hang, Say, Shell, Tokens, Write
 from pytest_retort.values.attempt import Ending, Price

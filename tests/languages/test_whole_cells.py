@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_retort.running.once import run_once
 from pytest_retort.running.registry import load_registry
 from pytest_retort.scoring.measures.downloads import Downloads
 from pytest_retort.task.load import load_task
 from pytest_retort.values.cell import Cell, Profile
+from tests.support.once import run_once
 from tests.support.programs import need
 from tests.support.toys import load_toy
 

@@ -44,7 +44,7 @@ def test_the_experiments_settings(load, tmp_path):
         expect: {pass_rate: 80%, cost_usd: 2}
         design: {fraction: 0.25}
         prices: {gpt-5: {input: 2, output: 12, cached: 0.2}, qwen: Free}
-        sandbox: {kind: docker, image: "x:1",
+        sandbox: {name: docker, image: "x:1",
                   base_image: y, memory_mb: 512, cpus: 1.5, processes: 9}
         """)
     assert (matrix.name, matrix.total_cost_usd, matrix.wait_hours) == ("5.10", 500, 0)

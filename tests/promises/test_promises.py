@@ -20,6 +20,26 @@ from tests.support.commands import retort
 from tests.support.programs import PROJECT
 
 HERE = Path(__file__).parent
+# Members that only our own code needs, and that may change.
+PRIVATE = {
+    "Attempt": "keyboard_interrupt",
+    "BoxSpec": "settings",
+    "Cell": "judge own_tooling prices prompt_text sandbox",
+    "Language": "fetch_seed_dependencies freeze holds_tests hollow_tests list_tests marks_project "
+    "restore same_for_tests steers_tests",
+    "Profile": "max_parallel prepare price",
+    "Request": "question",
+    "Score": "bench judgement",
+    "SuiteRequest": "only original",
+    "SuiteResult": "count",
+    "Task": "base_folders checks_folder env hidden_tests_folder image leave_out max_turns notes "
+    "own_tests pass_env repository repository_folder requirement_places requirements seed_folder "
+    "services setup solutions solutions_folder source test test_timeout_minutes timeout_minutes",
+    "Tokens": "beyond context hour_writes",
+    "Usage": "cost_gap prices",
+    "Workspace": "cache is_tooling language sandbox services site spec toolchain_version "
+    "tooling_paths",
+}
 
 
 def imports():
@@ -33,6 +53,7 @@ def imports():
                 members = set()  # its scenarios may grow and change
             if issubclass(value, enum.Enum):
                 members = set(value.__members__)
+            members -= set(PRIVATE.get(name, "").split())
             yield dotted
             yield from (f"{dotted}.{member}" for member in members if not member.startswith("_"))
 

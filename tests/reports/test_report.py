@@ -1,9 +1,12 @@
+import re
+
 import pytest
 
-from pytest_retort.reports.task_plots import front_of
+from pytest_retort.reports.plots import GREEN
+from pytest_retort.reports.task_plots import cost_against_time
 from pytest_retort.store.cells import cell_results
 from tests.support.commands import retort
-from tests.support.runs import add_transcript, make_run, shell, write_run
+from tests.support.runs import add_transcript, make_run, make_score, shell, write_run
 
 
 @pytest.fixture
@@ -87,5 +90,16 @@ def test_the_front_holds_the_passes_that_none_beats():
     points = [(1, 9), (2, 9), (3, 4), (3, 5), (8, 0), (9, 0)]
     runs = [make_run(duration_seconds=seconds, cost_usd=cost) for seconds, cost in points]
     runs.append(make_run(status="failed", duration_seconds=1, cost_usd=0))
-    front = front_of(cell_results(runs))
-    assert [(r.duration_seconds, r.cost_usd) for r in front] == [(1, 9), (3, 4), (8, 0)]
+    (plot,) = cost_against_time(cell_results(runs))
+    green = re.findall(
+        rf'href="#run-([^"]+)"[^>]*><title>[^<]*</title><circle[^>]*{GREEN}', plot.svg
+    )
+    assert green == [runs[0].id, runs[2].id, runs[4].id]
+
+
+def test_a_model_that_ended_without_writing_anything_is_marked(tmp_path):
+    idle = write_run(tmp_path, "failed", seconds=0.4, score=make_score(met=False, lines=0))
+    write_run(tmp_path, "failed", score=make_score(met=False, lines=80))
+    write_run(tmp_path, "failed", model=None, agent="noop", score=make_score(met=False, lines=0))
+    assert "Wrote nothing (1 run)" in retort("report", "--dir", tmp_path).words
+    assert "model's server" in retort("show", idle.path.name, "--dir", tmp_path).words

@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from pytest_retort.agents.logs import read_log
+from pytest_retort.agents.logs.saved import read_log
 from pytest_retort.reports.friction import friction_of
 from pytest_retort.values.attempt import Step, ToolCall, Usage
 from pytest_retort.values.score import Finding, Judgement, RequirementResult, WrittenFile

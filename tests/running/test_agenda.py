@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pytest_retort.running.agenda import FullGrid
-from pytest_retort.running.forecast import Forecast
+from pytest_retort.running.forecast.cells import Forecast
 from pytest_retort.running.orders import Entry
 from pytest_retort.values.cell import Cell, Profile
 from pytest_retort.values.task import Task

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.support.racing import make_cell
-from pytest_retort.running.forecast import Forecast
+from pytest_retort.running.forecast.cells import Forecast
 from pytest_retort.values.attempt import Price
 from tests.support.runs import make_run
 

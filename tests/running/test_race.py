@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 
 from benchmarks.support.racing import land, make_cell, race_on_cost
-from pytest_retort.running.forecast import Forecast
+from pytest_retort.running.forecast.cells import Forecast
 from pytest_retort.running.orders import Entry, Order
 from pytest_retort.running.race.agenda import Race
 from pytest_retort.running.race.goal import Goal

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 import pytest
 
 from pytest_retort.errors import BadInput, BenchError
-from pytest_retort.running.trials import trial_cell
+from pytest_retort.running.authoring.trials import trial_cell
 from pytest_retort.scoring.hidden import HiddenFiles
 from pytest_retort.scoring.judging import Answer, JudgeFailed, merge
 from pytest_retort.scoring.overlay import Overlay

@@ -2,6 +2,8 @@
 
 import shutil
 import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -74,6 +76,21 @@ def test_a_build_that_cannot_reach_the_index_is_an_error(tmp_path):
         result = score(make_task(tmp_path, RUNS), {"build.sh": build, "run.sh": ""})
     assert verdict(result).status == "error"
     assert "could not be reached" in result.error
+
+
+@pytest.mark.parametrize(("answer", "status"), [(503, "error"), (429, "error"), (404, "failed")])
+def test_pip_words_a_broken_index_as_a_missing_package(tmp_path, answer, status):
+    class Index(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(answer)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Index) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        index = f"http://127.0.0.1:{server.server_port}"
+        build = f"pip install -q --retries 0 --index-url {index} flask"
+        result = score(make_task(tmp_path, RUNS), {"build.sh": build, "run.sh": ""})
+        server.shutdown()
+    assert verdict(result).status == status
 
 
 def test_a_failure_on_a_full_disk_is_an_error(tmp_path, monkeypatch):

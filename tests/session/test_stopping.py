@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.support.programs import PROJECT
-from tests.support.project import is_alive, wait_until
+from tests.support.project import TASK, is_alive, wait_until
 
 pytestmark = pytest.mark.slow
 
@@ -150,3 +150,18 @@ def test_a_short_soak_loses_nothing():
     )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "12 cells, 3 kills" in done.stdout
+
+
+def test_a_workspace_killed_in_its_set_up_is_swept_but_not_a_live_one(project):
+    hang = f"mkdir {project.path}/setting-up 2>/dev/null || exit 0; sleep 600"
+    project.write("greet/task.yaml", f"{TASK}setup: '{hang}'\n")
+    session = project.start()
+    wait_until((project.path / "setting-up").exists)
+    (work,) = project.workspaces.glob("*/work")
+    assert project.run().code == 0
+    assert work.exists()
+
+    session.kill()
+    project.finish(session)
+    assert project.run().code == 0
+    assert [each.name for each in project.workspaces.iterdir()] == ["ports"]

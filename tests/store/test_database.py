@@ -13,12 +13,11 @@ from hypothesis import strategies as st
 from pytest_retort.errors import BadInput, BenchError
 from pytest_retort.store import migrations
 from pytest_retort.store.database import Store
-from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Attempt, Price, Step, Usage
 from pytest_retort.values.run import Run
 from pytest_retort.values.score import Judgement, Measurement
 from tests.support.programs import PROJECT
-from tests.support.runs import make_launch, make_score, write_run
+from tests.support.runs import launch_folder, make_launch, make_score, write_run
 
 
 def query(results, sql):
@@ -43,7 +42,7 @@ def test_the_view_has_every_field_of_a_run(store, tmp_path):
 
 def test_a_row_follows_its_folder(store, tmp_path):
     launch = make_launch(usage_so_far=Usage(cost_usd=0.5), factors={"model": "s"})
-    folder = RunFolder.create(tmp_path, launch)
+    folder = launch_folder(tmp_path, launch)
     run = store.ingest(folder)
     assert (run.status, run.cost_usd, run.usage_partial, run.tokens) == ("running", 0.5, True, None)
 

@@ -18,7 +18,7 @@ from pytest_retort.store.imports.readers import read_file
 from pytest_retort.values.attempt import Attempt
 from tests.support.commands import retort
 from tests.support.programs import outside_data
-from tests.support.runs import make_launch, make_score, write_run
+from tests.support.runs import launch_folder, make_launch, make_score, write_run
 
 ROW = {
     "experiment": "lab/experiment-7-trial-books",
@@ -242,8 +242,8 @@ def test_shards_merge_and_twice_is_the_same_as_once(tmp_path, results):
 
 def test_a_later_copy_adds_to_a_run_and_an_earlier_takes_nothing(tmp_path, results):
     launch = make_launch()
-    RunFolder.create(tmp_path / "early", launch)
-    late = RunFolder.create(tmp_path / "late", dataclasses.replace(launch, result=Attempt()))
+    launch_folder(tmp_path / "early", launch)
+    late = launch_folder(tmp_path / "late", dataclasses.replace(launch, result=Attempt()))
     late.add_score(make_score())
     statuses = []
     for source in ("early", "late", "early"):

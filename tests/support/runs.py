@@ -2,7 +2,7 @@
 
 import itertools
 
-from pytest_retort.agents.transcript import write_steps
+from pytest_retort.agents.logs.transcript import write_steps
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Attempt, Ending, Step, ToolCall, Usage
 from pytest_retort.values.run import Launch, Run
@@ -50,7 +50,7 @@ def write_run(
     usage = usage or Usage(cost_usd=cost, cost_source=None if cost is None else "reported")
     ending = ENDINGS.get(status, Ending.FINISHED)
     attempt = Attempt(ending=ending, duration_seconds=seconds, usage=usage)
-    folder = RunFolder.create(results, make_launch(**{"result": attempt} | fields), durable=False)
+    folder = launch_folder(results, make_launch(**{"result": attempt} | fields))
     if status in ("passed", "failed"):
         folder.add_score(score or make_score(met=status == "passed"))
     return folder
@@ -69,4 +69,10 @@ def add_transcript(folder, *entries):
             entry = Step(tool_calls=(entry,))
         steps.append(Step(message=entry) if isinstance(entry, str) else entry)
     write_steps(folder.trajectory, tuple(steps), Usage(), agent="made-up")
+    return folder
+
+
+def launch_folder(results, launch):
+    folder = RunFolder.of(results, launch.id)
+    folder.write_launch(launch, durable=False)
     return folder

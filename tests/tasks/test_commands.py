@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pytest_retort.running.verify import Trial
+from pytest_retort.running.authoring.verify import Trial
 from pytest_retort.values.score import RequirementResult, Score
 from pytest_retort.values.task import Solution
 from tests.support.scoring import ADDS, HIDDEN, RIGHT, make_task, retort, under
@@ -53,7 +53,7 @@ def test_a_check_that_breaks_on_the_reference_is_the_tasks_fault(tmp_path, capsy
         (["--language", "pyhton"], "'python'"),
         (["--sandbox", "dokcer"], "'docker'"),
         (["--source", "other=."], "other"),
-        (["--source", "adding=."], "clones nothing"),
+        (["--source", "adding=."], "takes nothing"),
         (["--judge", "a-model-of-nobody"], "how to reach the judge"),
     ],
 )

@@ -1,6 +1,7 @@
 import pytest
 
-from pytest_retort.running.from_commit import Outcomes, sort_tests
+from pytest_retort.running.authoring.from_commit import Outcomes, sort_tests
+from pytest_retort.task.history import read_commit
 from pytest_retort.task.load import load_task
 from pytest_retort.values.score import CaseResult
 from tests.support.scoring import ADDS, RIGHT, commit, retort
@@ -24,6 +25,13 @@ def repo(tmp_path, monkeypatch):
     }
     commit(tmp_path / "calc", "Start", RIGHT | first | {"tests/test_rest.py": ADDS})
     return tmp_path / "calc"
+
+
+def test_inside_a_git_hook_the_named_repository_is_read(repo, tmp_path, monkeypatch):
+    commit(repo, "Wanted", {"new.py": ""})
+    commit(tmp_path / "hooked", "Other", {"other.py": ""})
+    monkeypatch.setenv("GIT_DIR", str(tmp_path / "hooked/.git"))
+    assert read_commit(str(repo), "HEAD").message == "Wanted"
 
 
 @pytest.mark.slow

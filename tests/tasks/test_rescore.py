@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_retort.running.once import run_once
-from pytest_retort.running.trials import trial_cell
+from pytest_retort.running.authoring.trials import trial_cell
 from pytest_retort.store.database import Store
 from pytest_retort.store.folder import run_folders
+from tests.support.once import run_once
 from tests.support.scoring import (
     HIDDEN,
     RIGHT,

@@ -9,17 +9,17 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from pytest_retort.agents import environment
-from pytest_retort.agents.files import read_untrusted
-from pytest_retort.agents.models import spell_out
-from pytest_retort.agents.prices import overrides_of, price_of
+from pytest_retort.agents.costs.models import spell_out
+from pytest_retort.agents.costs.prices import overrides_of, price_of
+from pytest_retort.agents.driving import environment
+from pytest_retort.agents.driving.settings import check_vouched_effort, refuse_login
+from pytest_retort.agents.logs.files import read_untrusted
+from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
-from pytest_retort.agents.redact import Redactor
 from pytest_retort.agents.sdk.client import Client
 from pytest_retort.agents.sdk.conversation import Conversation
 from pytest_retort.agents.sdk.log import Diary, LoopLog
 from pytest_retort.agents.sdk.options import KEYS, Options, options_of
-from pytest_retort.agents.settings import check_vouched_effort, refuse_login
 from pytest_retort.errors import BenchError, SettingRefused
 from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.cell import Cell, Profile

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pytest_retort.agents.events import Event, table, tables, text, whole
+from pytest_retort.agents.logs.events import Event, table, tables, text, whole
 from pytest_retort.agents.sdk.client import trouble_in
 from pytest_retort.agents.sdk.conversation import (
     Call,

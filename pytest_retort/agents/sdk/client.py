@@ -7,9 +7,13 @@ from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
-from pytest_retort.agents.events import Event, table, text
-from pytest_retort.agents.reader import CONTEXT_FULL, brief, trouble
-from pytest_retort.values.attempt import Ending, Stop
+from pytest_retort.agents.logs.events import Event, table, text
+from pytest_retort.agents.logs.reader import (
+    CONTEXT_FULL,
+    quota_used_up,
+    trouble,
+)
+from pytest_retort.values.attempt import Stop
 
 CONNECT_SECONDS = 5  # there is no other timeout: the cell's limits end a silent request
 _TOO_LONG = re.compile(
@@ -33,7 +37,7 @@ def trouble_in(error: Event, status: int = 200, wait: float | None = None) -> Tr
     message = text(error.get("message"))
     words = " ".join([text(error.get("type")), text(error.get("code")), message])
     if _NO_CREDIT.search(words):
-        return Trouble(Stop(ending=Ending.QUOTA, detail=f"the quota is used up: {brief(message)}"))
+        return Trouble(quota_used_up(message))
     if status == 413 or (status != 429 and _TOO_LONG.search(words)):
         return Trouble(CONTEXT_FULL)
     if status == 200:

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
-from pytest_retort.agents.events import Event, count, table
-from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.events import Event, count, table
 from pytest_retort.agents.sdk.options import Options
 
 End = Literal["done", "cut_off", "refusal", "context_full"]

@@ -5,19 +5,24 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from dataclasses import fields
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
 
-from pytest_retort.agents.events import Event, count, table, tables, text, whole
-from pytest_retort.agents.prices import Tokens
-from pytest_retort.agents.rawlog import RawLog
-from pytest_retort.agents.reader import LogReader
-from pytest_retort.agents.redact import Redactor
+from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.events import Event, count, table, tables, text, whole
+from pytest_retort.agents.logs.raw import RawLog
+from pytest_retort.agents.logs.reader import LogReader
+from pytest_retort.agents.logs.redact import Redactor
+from pytest_retort.agents.logs.tool_kinds import ToolKinds
 from pytest_retort.agents.sdk.conversation import Call, Reply, Result
-from pytest_retort.values.attempt import Price, ToolCall
+from pytest_retort.values.attempt import Price
+from pytest_retort.values.run import now
 
-KINDS: Mapping[str, Any] = {"shell": "shell", "read": "read", "write": "write", "edit": "edit"}
+TOOLS = ToolKinds(
+    shell={"shell": "command"},
+    read={"read": "path"},
+    write={"write": "path"},
+    edit={"edit": "path"},
+)
 MCP_PREFIX = "mcp__"
 
 
@@ -64,7 +69,9 @@ class LoopLog(LogReader):
         self.steps.say(step, said, model=model, timestamp=timestamp)
         self.last_message = said or self.last_message
         for call in tables(event.get("calls")):
-            self.steps.call(step, _tool_call(call))
+            self.steps.call(
+                step, TOOLS.call(call.get("id"), call.get("name"), call.get("arguments"))
+            )
 
 
 class Diary:
@@ -76,8 +83,7 @@ class Diary:
         self._request = 0
 
     def write(self, kind: str, **details: object) -> None:
-        now = datetime.now(UTC).isoformat(timespec="milliseconds")
-        event = self._redactor.value({"type": kind, "time": now, **details})
+        event = self._redactor.value({"type": kind, "time": now(), **details})
         self.reader.read(event)
         self._file.write(json.dumps(event).encode() + b"\n")
 
@@ -115,14 +121,3 @@ class Diary:
 def _arguments(call: Call) -> Event:
     arguments = call.arguments
     return {"malformed": call.text} if arguments is None else arguments
-
-
-def _tool_call(call: Event) -> ToolCall:
-    name, arguments = text(call.get("name")), table(call.get("arguments"))
-    return ToolCall(
-        id=text(call.get("id")),
-        name=name,
-        kind="mcp" if name.startswith(MCP_PREFIX) else KINDS.get(name, "other"),
-        target=text(arguments.get("command")) or text(arguments.get("path")),
-        arguments=arguments,
-    )

@@ -9,16 +9,16 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from pytest_retort.agents.events import Event
-from pytest_retort.agents.limits import Watch, spent
+from pytest_retort.agents.driving.limits import Watch, spent
+from pytest_retort.agents.driving.streams import TICK_SECONDS
+from pytest_retort.agents.driving.supervise import KEYBOARD
+from pytest_retort.agents.logs.events import Event
+from pytest_retort.agents.logs.reader import CONTEXT_FULL, trouble
 from pytest_retort.agents.protocol import Job
-from pytest_retort.agents.reader import CONTEXT_FULL, trouble
 from pytest_retort.agents.sdk.client import Client, Trouble
 from pytest_retort.agents.sdk.conversation import Conversation, Reply, Result
 from pytest_retort.agents.sdk.log import Diary
 from pytest_retort.agents.sdk.tools import Toolbox
-from pytest_retort.agents.streams import TICK_SECONDS
-from pytest_retort.agents.supervise import KEYBOARD
 from pytest_retort.errors import RetortError
 from pytest_retort.values.attempt import Attempt, Ending, Stop, Usage
 

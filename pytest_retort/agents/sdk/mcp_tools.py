@@ -16,9 +16,9 @@ from mcp.client.session import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
-from pytest_retort.agents.events import Event, text
-from pytest_retort.agents.mcp_config import mcp_entry
-from pytest_retort.agents.reader import brief
+from pytest_retort.agents.driving.mcp_config import mcp_entry
+from pytest_retort.agents.logs.events import Event, text
+from pytest_retort.agents.logs.reader import brief
 from pytest_retort.agents.sdk.commands import GRACE_SECONDS, Drain, send
 from pytest_retort.agents.sdk.conversation import Result, ToolSpec
 from pytest_retort.agents.sdk.log import MCP_PREFIX

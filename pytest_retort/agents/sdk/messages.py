@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from pytest_retort.agents.events import Event, count, table, text
-from pytest_retort.agents.models import FAST, canonical_model, is_fast, without_fast
-from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.costs.models import FAST, canonical_model, is_fast, without_fast
+from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.events import Event, count, table, text
 from pytest_retort.agents.sdk.client import Trouble
 from pytest_retort.agents.sdk.conversation import Call, Conversation, End, Reply, Result
 from pytest_retort.agents.sdk.options import Options

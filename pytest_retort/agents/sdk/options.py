@@ -6,7 +6,7 @@ import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from pytest_retort.agents.settings import effort_to_send
+from pytest_retort.agents.driving.settings import effort_to_send
 from pytest_retort.errors import SettingRefused
 from pytest_retort.values.cell import Cell
 

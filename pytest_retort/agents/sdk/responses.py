@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from pytest_retort.agents.events import Event, table, tables, text
-from pytest_retort.agents.models import canonical_model
+from pytest_retort.agents.costs.models import canonical_model
+from pytest_retort.agents.logs.events import Event, table, tables, text
 from pytest_retort.agents.sdk.client import trouble_in
 from pytest_retort.agents.sdk.conversation import (
     Call,

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from pytest_retort.agents.events import Event, amount, count
+from pytest_retort.agents.logs.events import Event, amount, count
 from pytest_retort.agents.sdk.commands import Ran, run_command
 from pytest_retort.agents.sdk.conversation import Call, Result, ToolSpec
 from pytest_retort.sandboxes.protocol import Box, Process

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import shlex
 import shutil
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatch
 from pathlib import Path
 
+from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError
 from pytest_retort.languages.common.job import output_tail
 from pytest_retort.languages.protocol import Site
@@ -33,7 +33,7 @@ def warm(
     from filelock import FileLock
 
     folder, files = site.cache / name, files or {}
-    recipe = hashlib.sha256(repr((commands, files)).encode()).hexdigest()
+    recipe = digest(commands, dict(files))
     done = folder / ".warmed"
     with FileLock(site.cache / "warm.lock"):
         if done.exists() and done.read_text() == recipe:

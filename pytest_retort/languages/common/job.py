@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import Path
 
-from pytest_retort.errors import BenchError, MissingProgram, NotMeasured
+from pytest_retort.errors import BenchError, MissingProgram, NotMeasured, without_logins
 from pytest_retort.languages.protocol import Language, Site
 from pytest_retort.sandboxes.protocol import Completed
 
@@ -31,6 +31,7 @@ REGISTRY_DOWN = re.compile(
     r"|error NU1301"
     r"|Could not resolve host"
     r"|Retrying \(Retry\(total=0,|, retrying 1 last time|OSError: .*Max retries exceeded"  # pip
+    r"|Could not fetch URL \S+ .*\b(5\d\d|429) (error responses|Server Error|Client Error)"
     r"|Failed to fetch:? `http|error sending request for url"  # uv
     r"|(Get|reading) \S+ (dial tcp|proxyconnect|net/http|read tcp|tls:|EOF|5\d\d |429 )"  # go
     r"|module lookup disabled by GOPROXY=off"
@@ -136,10 +137,6 @@ def bench_fault(output: str) -> BenchError | None:
         if evidence := next(filter(pattern.search, output.splitlines()), None):
             return BenchError(f"{trouble}: {without_logins(evidence.strip())[:OUTPUT_TAIL]}")
     return None
-
-
-def without_logins(text: str) -> str:
-    return re.sub(r"://[^/\s]*@", "://", text)
 
 
 def output_of(result: Completed) -> str:

@@ -8,8 +8,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from pytest_retort.errors import BenchError, MissingProgram
-from pytest_retort.languages.common.job import without_logins
+from pytest_retort.errors import BenchError, MissingProgram, without_logins
 from pytest_retort.languages.protocol import Site
 
 INSTALL_SECONDS = 1800

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
 import sys
 from pathlib import Path
 
+from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError, MissingProgram
 from pytest_retort.languages.protocol import Site
 from pytest_retort.languages.python_parts.uv import InstallFailed, install, run_uv
@@ -31,7 +31,7 @@ def site_packages(venv: Path) -> Path:
 
 def make_venv(site: Site) -> None:
     interpreter, identity = _choose_interpreter(site)
-    name = "venv-" + hashlib.sha256(identity.encode()).hexdigest()[:16]
+    name = f"venv-{digest(identity)}"
     template = built_once(site.cache / name, lambda folder: _build(site, interpreter, folder))
     copy_template(site, template, venv_of(site))
     _note_of_template(site).write_text(name)

@@ -10,6 +10,7 @@ from typing import Any
 
 from pytest_retort.reports.document import Column, Document, Sentence, Shown, Table
 from pytest_retort.reports.figures import listing, percent, plural, stack_label
+from pytest_retort.reports.stats.front import pareto_front
 from pytest_retort.reports.stats.intervals import Estimate, t_quantile
 from pytest_retort.reports.stats.summary import (
     Figure,
@@ -76,23 +77,10 @@ def best_document(results: Sequence[CellResult], reliable: float = RELIABLE) -> 
     return [Table("best", COLUMNS, rows, wrap=36), *map(Sentence, remarks)]
 
 
-def pareto_front(summaries: Sequence[Summary]) -> list[Summary]:
-    """Fastest first."""
-    points = sorted(
-        (summary.time.value, summary.cost_per_pass.value, position)
-        for position, summary in enumerate(summaries)
-        if summary.time and summary.cost_per_pass
-    )
-    front, lowest = [], float("inf")
-    for _, cost, position in points:
-        if cost < lowest:
-            front.append(summaries[position])
-            lowest = cost
-    return front
-
-
 def _rows(summaries: Sequence[Summary], reliable: float) -> Iterator[dict[str, Any]]:
-    front = pareto_front(summaries)
+    front = pareto_front(
+        (s.time.value, s.cost_per_pass.value, s) for s in summaries if s.time and s.cost_per_pass
+    )
     picks: dict[int, list[str]] = defaultdict(list)
     rivals: dict[int, set[str]] = defaultdict(set)
     for pick, (mean, figure) in PICKS.items():

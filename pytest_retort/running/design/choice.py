@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_retort.digests import digest
 from pytest_retort.errors import BadInput, Place
 from pytest_retort.matrix.value import Fraction, Matrix
 from pytest_retort.reports.figures import listing, plural
@@ -17,7 +17,7 @@ from pytest_retort.running.design.optimal import Point, choose, rank
 from pytest_retort.running.names import cell_name, resolved_levels
 from pytest_retort.running.resume import EarlierResults
 from pytest_retort.store.database import Store
-from pytest_retort.store.journal import read_value, write_value
+from pytest_retort.store.serialising import read_value, write_value
 from pytest_retort.values.cell import Cell
 
 UNSET = ""
@@ -72,7 +72,7 @@ def choose_design(matrix: Matrix, size: Fraction, results_dir: Path, *, resume: 
     for cell in matrix.cells:
         by_task[cell.task.name].append(cell)
     grids = [TaskGrid(cells) for cells in by_task.values()]
-    path = results_dir / "designs" / f"{hashlib.sha256(matrix.name.encode()).hexdigest()[:16]}.json"
+    path = results_dir / "designs" / f"{digest(matrix.name)}.json"
     record = read_value(path, Record) if resume and path.exists() else None
     before = record.stacks if record and record.size == size else {}
     earlier = _earlier_results(matrix, results_dir) if resume else EarlierResults(())

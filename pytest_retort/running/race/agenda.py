@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from pytest_retort.reports.figures import stack_label
-from pytest_retort.running.forecast import Forecast
+from pytest_retort.running.forecast.cells import Forecast
 from pytest_retort.running.orders import Entry
 from pytest_retort.running.outcome import outcome_of, outcome_without_run
 from pytest_retort.running.race.goal import Goal

@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import geometric_mean
 
-from pytest_retort.agents.prices import price_of
+from pytest_retort.agents.costs.prices import price_of
 from pytest_retort.reports.figures import dollars, duration
-from pytest_retort.running.forecast import Forecast
-from pytest_retort.values.cell import Cell
+from pytest_retort.running.forecast.cells import Forecast
+from pytest_retort.values.cell import EFFORTS, Cell
 from pytest_retort.values.run import Run
 
 DEFAULT_MULTIPLE = 3.0
-EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")
 EFFORT_STEP = 1.6  # each level is guessed to take this much more than the one below
 
 

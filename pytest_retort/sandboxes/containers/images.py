@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import io
 import os
 import tempfile
@@ -10,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.containers.engine import engine_errors
 from pytest_retort.values.cell import SandboxSettings
@@ -28,11 +28,11 @@ def ready_image(api: APIClient, settings: SandboxSettings) -> dict[str, Any]:
     from filelock import FileLock
 
     base = settings.base_image or DEFAULT_BASE
-    name = settings.image or f"pytest-retort:{_digest(DOCKERFILE.read_text() + base)}"
+    name = settings.image or f"pytest-retort:{digest(DOCKERFILE.read_text(), base)}"
     with engine_errors(f"get the image {name}"):
         with suppress(NotFound):
             return _described(api, name)
-        lock = Path(tempfile.gettempdir(), f"retort-{os.getuid()}-image-{_digest(name)}.lock")
+        lock = Path(tempfile.gettempdir(), f"retort-{os.getuid()}-image-{digest(name)}.lock")
         with FileLock(lock):
             with suppress(NotFound):
                 return _described(api, name)
@@ -41,10 +41,6 @@ def ready_image(api: APIClient, settings: SandboxSettings) -> dict[str, Any]:
             else:
                 _build(api, name, base)
         return _described(api, name)
-
-
-def _digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _described(api: APIClient, name: str) -> dict[str, Any]:

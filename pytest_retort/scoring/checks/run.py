@@ -42,7 +42,7 @@ def run_checks(
     """The solution's faults are in the result; the bench's and the task's raise BenchError."""
     if task.checks_folder is None:
         return ChecksResult()
-    build = build or Build(workspace.path / workspace.workdir, project, limits.build)
+    build = build or Build(workspace, project, limits.build)
     subject = Subject(
         path=build.folder,
         root=workspace.path,

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 
-from pytest_retort.agents.files import MOST_BYTES, read_untrusted
+from pytest_retort.agents.logs.files import MOST_BYTES, read_untrusted
 from pytest_retort.languages.authored import authored_files
 from pytest_retort.scoring.judge.blind import Blindfold, is_telltale
 from pytest_retort.scoring.measures.protocol import Work

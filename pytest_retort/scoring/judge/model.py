@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pytest_retort.agents.redact import Redactor
+from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.errors import BenchError
 from pytest_retort.scoring.judge.blind import Blindfold
 from pytest_retort.scoring.judge.exhibits import exhibits_of

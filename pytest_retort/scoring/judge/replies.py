@@ -6,7 +6,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 
-from pytest_retort.agents.events import Event, amount, tables, text
+from pytest_retort.agents.logs.events import Event, amount, tables, text
 from pytest_retort.scoring.judging import Answer, Opinion
 from pytest_retort.values.score import Finding, Judgement
 

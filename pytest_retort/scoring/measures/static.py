@@ -5,14 +5,12 @@ from __future__ import annotations
 import importlib
 import os
 import pkgutil
-from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import cast
 
 from pytest_retort import languages
 from pytest_retort.languages.authored import authored_files
-from pytest_retort.languages.common.sources import text_of
 from pytest_retort.languages.protocol import Language
 from pytest_retort.scoring.measures.dependencies import Dependencies
 from pytest_retort.scoring.measures.duplication import Duplication
@@ -23,6 +21,7 @@ from pytest_retort.scoring.measures.protocol import StaticWork, Work
 from pytest_retort.scoring.measures.size import Files, Lines
 from pytest_retort.scoring.measuring import LOCK_FILES, take_measures
 from pytest_retort.values.score import Measurement, WrittenFile
+from pytest_retort.workspace.changes import non_blank_lines
 
 MEASURES = (
     *(Files(), Lines(), Dependencies(), Functions(), Duplication(), Lint()),
@@ -37,17 +36,25 @@ def measure_folder(path: Path, language_name: str | None) -> dict[str, Measureme
     if language is None:
         unknown = Measurement(reason=f"no built-in language is named {language_name!r}")
         return {name: unknown for measure in MEASURES for name in measure.names}
-    files = tuple(_written_files(path, language))
+    files = files_in(path, language_name)
     project = language.find_project(path)
     work = StaticWork(path=path, baseline=NO_SEED, files=files, project=project, language=language)
     return take_measures(MEASURES, cast(Work, work))  # each of these takes a StaticWork
 
 
-def _written_files(folder: Path, language: Language) -> Iterator[WrittenFile]:
-    for file in authored_files(folder):
-        if not any(map(file.match, LOCK_FILES)) and "\0" not in (text := text_of(folder / file)):
-            lines = sum(bool(line.strip()) for line in text.split("\n"))
-            yield WrittenFile(path=str(file), lines=lines, is_test=language.is_test(file))
+def files_in(folder: Path, language_name: str | None) -> tuple[WrittenFile, ...]:
+    """The seed is not known, so its source counts as written. Its data does not."""
+    language = _built_in_languages().get(language_name or "")
+    return tuple(
+        WrittenFile(
+            path=str(file),
+            lines=lines.total(),
+            is_test=language.is_test(file) if language else False,
+        )
+        for file in authored_files(folder)
+        if not any(map(file.match, (*LOCK_FILES, "*.csv")))
+        and (lines := non_blank_lines(folder / file)) is not None
+    )
 
 
 @cache

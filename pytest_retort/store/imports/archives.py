@@ -5,18 +5,17 @@ from __future__ import annotations
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from pytest_retort.agents.events import events_in, text
-from pytest_retort.agents.logs import read_log
-from pytest_retort.agents.transcript import write_steps
+from pytest_retort.agents.logs.events import events_in, text
+from pytest_retort.agents.logs.saved import read_log
+from pytest_retort.agents.logs.transcript import write_steps
 from pytest_retort.languages.authored import authored_files
-from pytest_retort.languages.protocol import TEST_FOLDERS, TEST_NAME
-from pytest_retort.scoring.measures.static import measure_folder
+from pytest_retort.scoring.measures.static import files_in, measure_folder
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Usage
 from pytest_retort.values.run import Launch
-from pytest_retort.values.score import Finding, Judgement, Score, WrittenFile
+from pytest_retort.values.score import Finding, Judgement, Score
 from pytest_retort.workspace.archive import MAX_FILE_BYTES
 from pytest_retort.workspace.copying import copy_entry
 
@@ -28,7 +27,6 @@ BENCH_FILES = {
     *("evaluation.md", "assessment.json", "summary", "_judge", "_agent_stderr.log", LOG, FINDINGS),
     *("graphify-out", ".beads", ".retort-regression.json"),
 }
-DATA_SUFFIXES = (".csv", ".lock", ".sum")
 
 
 def bring_archive(source: Path, launch: Launch, folder: RunFolder) -> Launch:
@@ -41,7 +39,7 @@ def bring_archive(source: Path, launch: Launch, folder: RunFolder) -> Launch:
     ]
     for path in paths:
         copy_entry(source, folder.work, path)
-    files = tuple(_written_files(folder.work, paths))
+    files = files_in(folder.work, launch.language)
     findings = tuple(_findings(source / FINDINGS))
     judge = launch.imported.judge_model if launch.imported else None
     folder.add_score(
@@ -58,17 +56,6 @@ def bring_archive(source: Path, launch: Launch, folder: RunFolder) -> Launch:
 
 def _is_plain_file(path: Path) -> bool:
     return path.is_file() and not path.is_symlink()
-
-
-def _written_files(work: Path, paths: list[PurePosixPath]) -> Iterator[WrittenFile]:
-    """The seed is not recorded, so its source counts as written."""
-    for path in paths:
-        is_data = path.suffix in DATA_SUFFIXES or path.stem.endswith("-lock")
-        if not is_data and b"\0" not in (content := (work / path).read_bytes()):
-            lines = sum(bool(line.strip()) for line in content.splitlines())
-            in_test_folder = any(part.lower() in TEST_FOLDERS for part in path.parts[:-1])
-            is_test = in_test_folder or bool(TEST_NAME.search(path.stem))
-            yield WrittenFile(path=str(path), lines=lines, is_test=is_test)
 
 
 def _findings(path: Path) -> Iterator[Finding]:

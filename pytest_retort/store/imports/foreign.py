@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from pytest_retort.agents.models import canonical_model
+from pytest_retort.agents.costs.models import canonical_model
 from pytest_retort.values.attempt import Attempt, Ending, Usage
 from pytest_retort.values.run import Imported, Launch
 

@@ -15,7 +15,7 @@ from pytest_retort.store.folder import RUNS, RunFolder, run_folders
 from pytest_retort.store.imports.archives import bring_archive
 from pytest_retort.store.imports.foreign import launch_of
 from pytest_retort.store.imports.readers import NOTHING_IMPORTED, read_file
-from pytest_retort.store.journal import plain
+from pytest_retort.store.serialising import plain
 from pytest_retort.values.run import Launch
 
 FOREIGN_FILES = ("master.db", "master.csv", "retort.db")
@@ -44,7 +44,7 @@ def import_results(sources: Sequence[Path], results_dir: Path, *, owner: str) ->
                 archives[launch.id] = row.archive
 
     ids = {*foreign, *(folder.path.name for folder in own)}
-    targets = {id: RunFolder(results_dir / RUNS / id) for id in ids}
+    targets = {id: RunFolder.of(results_dir, id) for id in ids}
     with Store(results_dir, create=True) as store:
         before = {id: target.stamp() for id, target in targets.items()}
         try:

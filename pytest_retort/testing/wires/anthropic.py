@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pytest_retort.agents.events import Event, parse, table, tables, text
+from pytest_retort.agents.logs.events import Event, parse, table, tables, text
 from pytest_retort.testing.script import Fail
 from pytest_retort.testing.wires.protocol import Answer, Question, Wire, content_text, typed_event
 

@@ -7,8 +7,8 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from pytest_retort.agents.events import Event, table, tables, text
-from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.events import Event, table, tables, text
 from pytest_retort.testing.script import Fail
 from pytest_retort.testing.wires import responses
 from pytest_retort.testing.wires.protocol import Answer, Question, ToolUse, Wire, content_text

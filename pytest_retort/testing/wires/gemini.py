@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from pytest_retort.agents.events import Event, parse, table, tables, text
-from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.events import Event, parse, table, tables, text
 from pytest_retort.testing.script import Fail
 from pytest_retort.testing.wires.protocol import Answer, Question, ToolUse, Wire, content_text
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from pytest_retort.agents.events import Event, tables, text
-from pytest_retort.agents.prices import Tokens
+from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.events import Event, tables, text
 from pytest_retort.testing.script import Fail
 
 

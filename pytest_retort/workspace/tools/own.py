@@ -9,16 +9,16 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from pytest_retort.digests import digest, file_digest
 from pytest_retort.errors import BenchError
+from pytest_retort.git import users_git
 from pytest_retort.languages.protocol import Environment
-from pytest_retort.process import run_program
 from pytest_retort.sandboxes.programs import locate, program_mounts
 from pytest_retort.sandboxes.protocol import Box, Mount
 from pytest_retort.task.checkout import checkout
 from pytest_retort.values.attempt import Step
 from pytest_retort.values.cell import McpServer, Tooling
 from pytest_retort.workspace.copying import clear_place, plain_mode, tree_files
-from pytest_retort.workspace.digests import digest, file_digest
 from pytest_retort.workspace.preparing import run_setup
 from pytest_retort.workspace.tools.protocol import Tool
 
@@ -103,14 +103,12 @@ class OwnTool(Tool):
 
 def _at_ref(source: Path, ref: str) -> Path:
     folder = next(parent for parent in source.parents if parent.is_dir())
-    found = run_program(["git", "rev-parse", "--show-toplevel"], cwd=folder)
+    found = users_git("-C", folder, "rev-parse", "--show-toplevel")
     if found.returncode:
         raise BenchError(f"{source} is in no git repository, so it has no version at {ref}")
     root = Path(found.stdout.strip())
     inside = (folder.resolve() / source.relative_to(folder)).relative_to(root)
-    commit = run_program(
-        ["git", "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}"], cwd=root
-    )
+    commit = users_git("-C", root, "rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}")
     if commit.returncode:
         raise BenchError(f"The repository {root} has no ref {ref}")
     return checkout(str(root), commit.stdout.strip(), [inside.as_posix()]) / inside

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from pytest_retort.agents.logs import read_log
+from pytest_retort.agents.logs.saved import read_log
 from pytest_retort.testing import Call, Fail, Hang, Say, Shell, Tokens
 from pytest_retort.testing.server import DUMMY_KEY
 from pytest_retort.values.attempt import Ending, Price, Stop

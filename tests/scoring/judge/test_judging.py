@@ -6,9 +6,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from pytest_retort.agents.prices import request_cost
+from pytest_retort.agents.costs.prices import request_cost
 from pytest_retort.matrix.load import load_matrix
-from pytest_retort.running.once import run_once
 from pytest_retort.running.registry import load_registry
 from pytest_retort.scoring.judge import model
 from pytest_retort.testing import Call, Fail, Hang, ModelServer, Say, Write
@@ -16,6 +15,7 @@ from pytest_retort.testing.server import DUMMY_KEY
 from pytest_retort.values.verdict import decide
 from tests.support.commands import retort
 from tests.support.hermetic import no_agents, real_agents
+from tests.support.once import run_once
 from tests.support.programs import PROJECT
 from tests.support.project import CHECK, Project
 

@@ -1,0 +1,1 @@
+"""Models' names, their prices, and the sum of a run's requests."""

@@ -1,0 +1,49 @@
+"""An agent that ended by itself just as it was to be stopped, or its watcher was killed."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_retort.agents.costs.prices import overrides_of
+from pytest_retort.agents.driving.limits import spent
+from pytest_retort.agents.logs.events import Event, amount, parse
+from pytest_retort.agents.logs.files import read_untrusted
+from pytest_retort.agents.logs.saved import replay_log
+from pytest_retort.values.attempt import Attempt
+from pytest_retort.values.cell import Cell
+
+EXIT_NOTE_VARIABLE = "RETORT_EXIT_NOTE"  # asks the box's supervisor to say how its program ended
+NOTE_SECONDS = 2
+
+
+def exit_note(root: Path) -> Path:
+    return root / "agent-exit.json"
+
+
+def read_note(root: Path) -> Event:
+    return parse(read_untrusted(exit_note(root)))
+
+
+def ended_unasked(note: Event) -> bool:
+    """With exit code 0, and before any signal of ours."""
+    return note.get("returncode") == 0 and note.get("signalled") is False
+
+
+def finished_attempt(cell: Cell, root: Path, log: Path) -> Attempt | None:
+    """Only where the supervisor's note and the log agree: in doubt, the run was interrupted."""
+    deadline = time.monotonic() + NOTE_SECONDS
+    while not (note := read_note(root)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    if not ended_unasked(note) or not log.exists():
+        return None
+    attempt = Attempt(duration_seconds=amount(note.get("seconds")), exit_code=0)
+    reader = replay_log(log, model=cell.model, prices=overrides_of(cell))
+    if reader is None:
+        return attempt if cell.profile.kind == "command" else None
+    is_whole = reader.done or not reader.gives_result
+    if not is_whole or reader.ending_at(0) or spent(cell.limits, reader.usage()):
+        return None
+    usage = reader.usage() if reader.done else replace(reader.usage(), partial=True)
+    return replace(attempt, usage=usage, last_message=reader.last_message)

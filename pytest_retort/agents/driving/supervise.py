@@ -1,0 +1,181 @@
+"""Runs an agent's program in its box, holds it to its limits, and says how it ended."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from pytest_retort.agents.costs.prices import overrides_of, price_of
+from pytest_retort.agents.driving.environment import expose_loopback, link_mounts
+from pytest_retort.agents.driving.limits import Watch, spent
+from pytest_retort.agents.driving.login import LentLogin
+from pytest_retort.agents.driving.salvage import (
+    EXIT_NOTE_VARIABLE,
+    ended_unasked,
+    exit_note,
+    read_note,
+)
+from pytest_retort.agents.driving.streams import TICK_SECONDS, Streams
+from pytest_retort.agents.logs.raw import RawLog
+from pytest_retort.agents.logs.reader import LogReader, brief
+from pytest_retort.agents.logs.redact import Redactor
+from pytest_retort.agents.protocol import Job
+from pytest_retort.values.attempt import Attempt, Ending, Stop
+
+ASKING_SECONDS = 2.5  # from the request to stop until SIGTERM,
+GRACE_SECONDS = 1  # and from then until SIGKILL
+LINGER_SECONDS = 3  # how long it may stay alive after its result
+OUTSIDE_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
+KEYBOARD = Stop(ending=Ending.INTERRUPTED, detail="it was interrupted")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """How to start an agent's program."""
+
+    args: Sequence[str]
+    env: Mapping[str, str] = field(default_factory=dict)
+    stdin: str = ""
+    urls: Sequence[str | None] = ()  # servers that it must reach, beside those named in `env`
+    # New JSON lines from its own files, for the reader and the log. Polled; never raises.
+    side_lines: Callable[[], bytes] = field(default=lambda: b"")
+    login: LentLogin | None = None
+    stop_signal: int = signal.SIGINT  # the one after which it still reports its usage
+
+
+def supervise(job: Job, invocation: Invocation, reader: LogReader, redactor: Redactor) -> Attempt:
+    link_mounts(job.cell.profile, job.workspace.spec.home)
+    mcp_urls = [server.url for server in job.workspace.mcp_servers]
+    expose_loopback(job.box, invocation.env, *invocation.urls, *mcp_urls)
+    price_of(job.cell.model, overrides_of(job.cell))  # loads the price list, outside the clock
+    return _Supervisor(job, invocation, reader, redactor).run()
+
+
+class _Supervisor:
+    def __init__(self, job: Job, invocation: Invocation, reader: LogReader, redactor: Redactor):
+        self._job, self._invocation, self._reader = job, invocation, reader
+        self._redactor = redactor
+        self._stop: Stop | None = None
+        self._seconds: float | None = None
+        self._exit_code: int | None = None
+        self._keyboard = False
+        log = RawLog(job.folder)
+        try:
+            note = exit_note(job.workspace.spec.root)
+            note.unlink(missing_ok=True)
+            env = {**invocation.env, EXIT_NOTE_VARIABLE: str(note)}
+            self._process = job.box.start(invocation.args, env=env)
+        except BaseException:
+            log.close()
+            raise
+        self._watch = Watch(job)
+        self._streams = Streams(
+            self._process,
+            stdin=invocation.stdin.encode(errors="replace"),
+            log=log,
+            reader=reader,
+            redactor=redactor,
+            side_lines=self._side_lines,
+            on_output=self._watch.saw_output,
+        )
+
+    def run(self) -> Attempt:
+        self._streams.start()
+        try:
+            self._follow()
+        except KeyboardInterrupt:
+            self._keyboard, self._stop = True, KEYBOARD
+        finally:
+            self._seconds = self._seconds or self._watch.seconds
+            self._end()
+        from_outside = self._stop and self._stop.ending in (Ending.INTERRUPTED, Ending.CAPPED)
+        if from_outside and ended_unasked(read_note(self._job.workspace.spec.root)):
+            self._stop, self._exit_code = None, 0  # our signal came too late, so the work is whole
+        stop = self._stop or self._own_ending()
+        attempt = Attempt(
+            ending=stop.ending if stop else Ending.FINISHED,
+            detail=stop.detail if stop else "",
+            duration_seconds=self._seconds,
+            exit_code=self._exit_code,
+            usage=self._reader.usage(),
+            last_message=self._reader.last_message,
+            retry_at=self._reader.retry_at if stop else None,
+            steps=self._reader.transcript(),
+            keyboard_interrupt=self._keyboard,
+        )
+        return self._redactor.value(attempt)
+
+    def _follow(self) -> None:
+        """Return when the agent has ended, or is to be ended."""
+        done_at: float | None = None
+        while (exit_code := self._process.wait(TICK_SECONDS)) is None:
+            with self._streams.lock:
+                usage, done, retrying = (
+                    self._reader.usage(),
+                    self._reader.done,
+                    self._reader.retrying,
+                )
+            done_at = (done_at or self._watch.seconds) if done else None
+            if done_at is None:
+                stop = self._fault() or self._reader.fatal
+                self._stop = stop or self._watch.check(usage, retrying=retrying)
+                if self._stop:
+                    return
+            elif self._watch.seconds - done_at > LINGER_SECONDS:
+                self._seconds = done_at
+                return
+        self._seconds, self._exit_code = self._watch.seconds, exit_code
+
+    def _end(self) -> None:
+        """Ask it to stop, then make sure. Ctrl-C now only cuts the asking short."""
+        try:
+            if self._process.wait(0) is None and not (self._reader.done and self._stop is None):
+                with suppress(OSError):
+                    self._process.signal(self._invocation.stop_signal)
+                self._exit_code = self._process.wait(ASKING_SECONDS)
+        except KeyboardInterrupt:
+            self._keyboard = True
+        while self._streams.is_alive():
+            try:
+                self._process.stop(GRACE_SECONDS)
+                self._streams.finish()
+            except KeyboardInterrupt:
+                self._keyboard = True
+
+    def _side_lines(self) -> bytes:
+        if login := self._invocation.login:
+            self._redactor.add(login.keep_in_step())
+        return self._invocation.side_lines()
+
+    def _fault(self) -> Stop | None:
+        if self._streams.fault is None:
+            return None
+        detail = f"the agent's log could not be kept: {self._streams.fault!r}"
+        return Stop(ending=Ending.BROKEN, detail=detail)
+
+    def _own_ending(self) -> Stop | None:
+        """For an agent that we did not stop. A limit counts even if it ended before we looked."""
+        return (
+            self._fault()
+            or self._watch.suspended()
+            or spent(self._job.cell.limits, self._reader.usage())
+            or self._reader.ending_at(self._exit_code)
+            or self._died()
+        )
+
+    def _died(self) -> Stop | None:
+        code = self._exit_code
+        if self._reader.done or not code:
+            return None
+        if -code in OUTSIDE_SIGNALS or (
+            self._reader.gives_result and code - 128 in OUTSIDE_SIGNALS
+        ):
+            name = signal.Signals(-code if code < 0 else code - 128).name
+            return Stop(ending=Ending.INTERRUPTED, detail=f"the agent was ended by {name}")
+        if not self._reader.gives_result:
+            return None
+        last_lines = self._streams.stderr_end.decode(errors="replace").strip().splitlines()[-3:]
+        detail = f"the agent exited with code {code} and no result. {brief(' '.join(last_lines))}"
+        return self._reader.retrying or Stop(ending=Ending.BROKEN, detail=detail.strip())

@@ -1,0 +1,1 @@
+"""What agents print: kept without secrets, and read into usage and steps. One reader a format."""

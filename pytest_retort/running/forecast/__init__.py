@@ -1,0 +1,1 @@
+"""What cells are expected to cost and take, from the runs so far."""
