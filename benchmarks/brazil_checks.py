@@ -18,7 +18,8 @@ from ratios import best_of, show
 
 from pytest_retort.running.registry import load_registry
 from pytest_retort.sandboxes.protocol import Box
-from pytest_retort.scoring.checks.run import OwnTests, run_checks
+from pytest_retort.scoring.checks.run import loading_checks, run_checks
+from pytest_retort.scoring.checks.values import OwnTests
 from pytest_retort.store.folder import new_run_id
 from pytest_retort.task.load import load_task
 from pytest_retort.values.cell import Cell, Profile
@@ -58,10 +59,10 @@ def answer_once(box: Box) -> None:
 
 
 def check(task: Task, workspace: Workspace, box: Box) -> None:
-    log = workspace.scratch() / "checks.log"
-    result = run_checks(
-        task, workspace, box, project=workspace.path, tests=lambda: OWN_TESTS, log=log
-    )
+    with loading_checks(task, workspace, workspace.scratch() / "checks.log") as child:
+        result = run_checks(
+            child, task, workspace, box, project=workspace.path, tests=lambda: OWN_TESTS
+        )
     if failed := [case for case in result.cases if not case.passed]:
         sys.exit(f"The reference failed: {failed[0]}")
 

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
 from pytest_retort.digests import digest, file_digest
 from pytest_retort.running.registry import Registry
-from pytest_retort.scoring.score import scoring_bench
+from pytest_retort.scoring.bench import scoring_bench
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.copying import tree_files

@@ -10,9 +10,10 @@ from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.running.registry import Registry
 from pytest_retort.sandboxes.choose import choose_sandbox
+from pytest_retort.scoring.bench import scoring_bench
 from pytest_retort.scoring.judge.model import judge_for
 from pytest_retort.scoring.measuring import written_files
-from pytest_retort.scoring.score import DEPENDENCIES, score_work, scoring_bench
+from pytest_retort.scoring.score import DEPENDENCIES, score_work
 from pytest_retort.store.folder import RunFolder, new_run_id
 from pytest_retort.values.attempt import Attempt
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings

@@ -15,7 +15,8 @@ from typing import Any
 from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.sandboxes.protocol import Box
 from pytest_retort.scoring.bench import scoring_bench
-from pytest_retort.scoring.checks.run import run_checks
+from pytest_retort.scoring.checks.launch import Child
+from pytest_retort.scoring.checks.run import loading_checks, run_checks
 from pytest_retort.scoring.checks.values import CheckResult
 from pytest_retort.scoring.judging import Judge, JudgeFailed, Question, merge
 from pytest_retort.scoring.measures.protocol import Measure, Work
@@ -29,8 +30,6 @@ from pytest_retort.values.score import Score, SuiteResult
 from pytest_retort.values.task import Requirement
 from pytest_retort.values.verdict import shortcomings
 from pytest_retort.workspace.layout import Workspace
-
-__all__ = ["score_work", "scoring_bench"]
 
 DEPENDENCIES = "dependencies.txt"  # in the run folder
 FULL_DISK_BYTES = 10 * 2**20
@@ -82,16 +81,17 @@ class Scoring:
         files = written_files(self._workspace)
         self.record(bench=scoring_bench(self._cell), files=files, lines=sum(f.lines for f in files))
         suites = Suites(self._cell, self._workspace)
-        own = suites.own()
-        self.record(tests=own)
-        self.log("own-tests.log", _listing(own))
-        with self._workspace.open() as box:
-            # Only now, since the scorer has installed what the work declares and lacked.
-            if is_first_score:
-                self._freeze(box)
-            checks = self._run_checks(suites, own, box)
-            work = self._work(suites, box)
-            self.record(measures=take_measures(measures, work))
+        with loading_checks(self._task, self._workspace, self._logs / "checks.log") as child:
+            own = suites.own()
+            self.record(tests=own)
+            self.log("own-tests.log", _listing(own))
+            with self._workspace.open() as box:
+                # Only now, since the scorer has installed what the work declares and lacked.
+                if is_first_score:
+                    self._freeze(box)
+                checks = self._run_checks(child, suites, own, box)
+                work = self._work(suites, box)
+                self.record(measures=take_measures(measures, work))
         requirements = self._run_task_tests(suites, own, checks)
         self._rule_out_full_disk()
         if judge:
@@ -110,14 +110,16 @@ class Scoring:
         if frozen is not None:
             (self._logs.parent / DEPENDENCIES).write_text(frozen, encoding="utf-8")
 
-    def _run_checks(self, suites: Suites, own: SuiteResult, box: Box) -> Sequence[CheckResult]:
+    def _run_checks(
+        self, child: Child | None, suites: Suites, own: SuiteResult, box: Box
+    ) -> Sequence[CheckResult]:
         result = run_checks(
+            child,
             self._task,
             self._workspace,
             box,
             project=suites.given.project,
             tests=cache(lambda: suites.for_checks(own, box)),
-            log=self._logs / "checks.log",
             build=suites.build,
         )
         self.record(

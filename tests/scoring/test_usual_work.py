@@ -122,3 +122,12 @@ def test_a_seeds_dependencies_come_before_the_clock_and_a_broken_one_is_not_the_
         with work_on(task, RIGHT | OWN_TEST) as (cell, workspace):
             assert "sevens" in installed(workspace.spec.root / "toolchain/venv")
             assert verdict(scored(cell, workspace)).reason is None
+
+
+def test_no_check_runs_before_the_works_own_tests_have_ended(tmp_path):
+    check = f"def test_after(): open({str(tmp_path / 'checked')!r}, 'w').close()"
+    slow = "import time\ndef test_slow(): time.sleep(3); open('tested', 'w').close()"
+    task = make_task(tmp_path, {"checks/test_after.py": check})
+    with work_on(task, {"test_slow.py": slow}) as (cell, workspace):
+        assert verdict(scored(cell, workspace)).reason is None
+        assert (workspace.path / "tested").stat().st_mtime < (tmp_path / "checked").stat().st_mtime

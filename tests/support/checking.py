@@ -5,7 +5,8 @@ import textwrap
 from pathlib import Path
 
 from pytest_retort.languages.python import Python
-from pytest_retort.scoring.checks.run import Limits, OwnTests, run_checks
+from pytest_retort.scoring.checks.run import loading_checks, run_checks
+from pytest_retort.scoring.checks.values import Limits, OwnTests
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
 from tests.support.boxes import SANDBOXES, box_spec, write
@@ -39,9 +40,9 @@ def check(folder, checks, work=None, *, tests=lambda: OwnTests(3, 1, 2), **limit
         cache=folder / "cache",
     )
     task, log = task_with(folder, checks), folder / "checks.log"
-    with workspace.open() as box:
+    with loading_checks(task, workspace, log) as child, workspace.open() as box:
         return run_checks(
-            task, workspace, box, project=spec.cwd, tests=tests, log=log, limits=Limits(**limits)
+            child, task, workspace, box, project=spec.cwd, tests=tests, limits=Limits(**limits)
         )
 
 

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, MissingProgram, Place
-from pytest_retort.scoring.checks.launch import run_child
+from pytest_retort.scoring.checks.launch import started_child
 from pytest_retort.scoring.checks.values import Breakage
 from pytest_retort.scoring.checks.wire import Call
 from pytest_retort.values.task import Task
@@ -19,14 +19,11 @@ def prove_importable(task: Task) -> None:
     if task.checks_folder is None:
         return
     # Not cached: the answer also depends on what is installed, and takes a quarter of a second.
-    with tempfile.TemporaryDirectory(prefix="retort-") as folder:
-        report = run_child(
-            task.checks_folder.resolve(),
-            ["--setup-plan"],
-            answer=_refuse,
-            silence=COLLECTION_SECONDS,
-            log=Path(folder) / "collect.log",
-        )
+    with (
+        tempfile.TemporaryDirectory(prefix="retort-") as folder,
+        started_child(task.checks_folder.resolve(), ["--setup-plan"], Path(folder, "log")) as child,
+    ):
+        report = child.serve(_refuse, COLLECTION_SECONDS)
     if not isinstance(report, Breakage):
         return
     if report.missing_program:

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_retort.errors import BenchError
@@ -21,25 +22,26 @@ PASSED_ON = ("PATH", "PYTHONHOME", "PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRAR
 LAST_WORDS_BYTES = 600
 
 
-def run_child(
-    checks: Path,
-    options: Sequence[str],
-    *,
-    answer: Callable[[Call], None],
-    silence: float,
-    log: Path,
-) -> ChecksResult | Breakage:
-    """Run pytest on `checks`. A child that says nothing for `silence` seconds is broken."""
-    with _child(checks, options, log) as link:
-        link.settimeout(silence)
-        while call := _await_call(link, silence):
+@dataclass(frozen=True)
+class Child:
+    """pytest on a task's checks. It loads them at once, and runs none until it is served."""
+
+    link: socket.socket
+    log: Path
+
+    def serve(self, answer: Callable[[Call], None], silence: float) -> ChecksResult | Breakage:
+        """A child that says nothing for `silence` seconds is broken."""
+        self.link.settimeout(silence)
+        while call := _await_call(self.link, silence):
+            if call.name not in ("begin", "report"):
+                answer(call)
+                continue
+            call.answer(Reply())
             if call.name == "report":
-                call.answer(Reply())
                 report: ChecksResult | Breakage = call.arguments[0]
                 return report
-            answer(call)
-    last_words = log.read_bytes()[-LAST_WORDS_BYTES:].decode(errors="replace").strip()
-    return Breakage(problem=f"the checks' process ended with no result. {last_words}".strip())
+        last_words = self.log.read_bytes()[-LAST_WORDS_BYTES:].decode(errors="replace").strip()
+        return Breakage(problem=f"the checks' process ended with no result. {last_words}".strip())
 
 
 def _await_call(link: socket.socket, silence: float) -> Call | None:
@@ -50,7 +52,7 @@ def _await_call(link: socket.socket, silence: float) -> Call | None:
 
 
 @contextmanager
-def _child(checks: Path, options: Sequence[str], log: Path) -> Iterator[socket.socket]:
+def started_child(checks: Path, options: Sequence[str], log: Path) -> Iterator[Child]:
     log.parent.mkdir(parents=True, exist_ok=True)
     ours, theirs = socket.socketpair()
     module = "pytest_retort.scoring.checks.child"
@@ -69,7 +71,7 @@ def _child(checks: Path, options: Sequence[str], log: Path) -> Iterator[socket.s
         ),
     ):
         theirs.close()
-        yield ours
+        yield Child(ours, log)
 
 
 def _environment(home: str) -> dict[str, str]:

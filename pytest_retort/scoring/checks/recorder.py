@@ -84,6 +84,7 @@ class Recorder:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> bool | None:
+        self._parent.ask("begin")
         return True if self._breakage else None
 
     @pytest.hookimpl(wrapper=True)

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
 from pytest_retort.errors import BenchError, MissingProgram, Place
 from pytest_retort.sandboxes.protocol import Box
 from pytest_retort.scoring.build import Build
 from pytest_retort.scoring.checks.host import Host
-from pytest_retort.scoring.checks.launch import run_child
+from pytest_retort.scoring.checks.launch import Child, started_child
 from pytest_retort.scoring.checks.values import (
     Breakage,
-    CheckResult,
     ChecksResult,
     Limits,
     OwnTests,
@@ -23,24 +22,33 @@ from pytest_retort.task.checkout import cache_root
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
 
-__all__ = ["CheckResult", "ChecksResult", "Limits", "OwnTests", "run_checks"]
-
 USUAL_LIMITS = Limits()
 
 
+def loading_checks(
+    task: Task, workspace: Workspace, log: Path
+) -> AbstractContextManager[Child | None]:
+    """Apart from `run_checks`, so that they can load while the work's own tests run."""
+    if task.checks_folder is None:
+        return nullcontext()
+    # A check that hands `tmp_path` to the solution must work in every sandbox.
+    options = [f"--basetemp={workspace.scratch() / 'checks'}"]
+    return started_child(task.checks_folder.resolve(), options, log)
+
+
 def run_checks(
+    child: Child | None,
     task: Task,
     workspace: Workspace,
     box: Box,
     *,
     project: Path,
     tests: Callable[[], OwnTests],
-    log: Path,
     limits: Limits = USUAL_LIMITS,
     build: Build | None = None,
 ) -> ChecksResult:
     """The solution's faults are in the result; the bench's and the task's raise BenchError."""
-    if task.checks_folder is None:
+    if child is None:
         return ChecksResult()
     build = build or Build(workspace, project, limits.build)
     subject = Subject(
@@ -52,16 +60,8 @@ def run_checks(
         env=dict(workspace.spec.env),
         limits=limits,
     )
-    # A check that hands `tmp_path` to the solution must work in every sandbox.
-    options = [f"--basetemp={workspace.scratch() / 'checks'}"]
     with closing(Host(task, workspace, box, subject, tests, build)) as host:
-        report = run_child(
-            task.checks_folder.resolve(),
-            options,
-            answer=host.answer,
-            silence=limits.build + 3 * limits.check,
-            log=log,
-        )
+        report = child.serve(host.answer, limits.build + 3 * limits.check)
     if isinstance(report, ChecksResult):
         return report
     raise _error(report)
