@@ -69,12 +69,15 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         parser.addini(f"retort_{name.replace('-', '_')}", attributes["help"], type=kind)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    if getattr(early_config.known_args_namespace, "retort_matrix", None):
-        from pytest_retort.session.startup import include_matrix_conftests
+@pytest.hookimpl(wrapper=True, trylast=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, object]:
+    if not getattr(early_config.known_args_namespace, "retort_matrix", None):
+        return (yield)
+    from pytest_retort.session.startup import matrix_conftests
 
-        include_matrix_conftests(early_config)
+    with matrix_conftests(early_config):
+        yield
+    return []
 
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)

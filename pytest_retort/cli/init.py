@@ -22,6 +22,7 @@ CHEAP_STACKS = (
 )
 TEMPLATE = """\
 # One cell. Give a factor a list, such as [python, go], and its levels are crossed with the rest.
+name: first
 tasks: [{task}]  # `retort tasks list` shows the others
 replicates: 1
 factors:
@@ -54,6 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"Wrote {file}: {TASK} by {agent} with {model}, and a budget of $1.")
     print(remark)
     print(f"\nSee what would run:  pytest {option} --retort-plan")
+    trial = f"python -m pytest_retort.testing pytest {option} --retort-dir=.retort-trial"
+    print(f"Try it for free:     {trial}")
     print(f"Run it:              pytest {option}")
     return 0
 

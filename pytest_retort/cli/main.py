@@ -31,24 +31,35 @@ EXIT_BENCH_ERROR = 3
 EXIT_INTERRUPTED = 130
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"retort {version('pytest-retort')}")
+        parser.exit()
+
+
 def build_parser(chosen: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="retort",
         description="Tasks, results and reports. Run a matrix with: pytest --retort-matrix=FILE",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, (module_name, summary) in COMMANDS.items():
         subparser = subparsers.add_parser(name, help=summary, description=summary)
         if name in chosen:
             module = importlib.import_module(f"pytest_retort.cli.{module_name}")
             module.add_arguments(subparser)
-            subparser.set_defaults(run_command=module.run)
+            subparser.set_defaults(run_command=module.run, refuse=subparser.error)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    arguments = build_parser(words[:1]).parse_args(words)
+    arguments, strangers = build_parser(words[:1]).parse_known_args(words)
+    if strangers:  # with the subcommand's usage, where argparse would show the top level's
+        arguments.refuse(f"unrecognized arguments: {' '.join(strangers)}")
     try:
         return int(arguments.run_command(arguments))
     except RetortError as error:

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pytest_retort.reports.render import RENDERERS
 from pytest_retort.reports.selection import Filters, Selection, load
+from pytest_retort.userfiles.names import fold
 
 
 def add_dir(parser: argparse.ArgumentParser) -> None:
@@ -94,4 +95,4 @@ def _factor_and_level(text: str) -> tuple[str, str]:
     factor, _, level = text.partition("=")
     if not factor or not level:
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form language=go")
-    return factor, level
+    return fold(factor), level

@@ -38,7 +38,8 @@ def run(arguments: argparse.Namespace) -> int:
     selection, output = selection_from(arguments), arguments.output
     format = arguments.format or ENDINGS.get(output.suffix.lower() if output else "", "markdown")
     notes = read_notes(arguments.notes, selection) if arguments.notes else {}
-    report = Report(arguments.title, selection, notes)
+    with_plots = format == "html" or (format == "markdown" and output is not None)
+    report = Report(arguments.title, selection, notes, with_plots=with_plots)
     nothing = no_runs(arguments.dir, selection)
     if format == "html":
         write_text(
@@ -48,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
         print_document(nothing, format, output)
     elif format == "csv":
         print_document([report.runs_table()], format, output)
-    elif format == "markdown" and output:
+    elif with_plots:
         print_document(_with_plot_files(report.flat(), output), format, output)
     else:
         print_document(report.flat(), format, output)

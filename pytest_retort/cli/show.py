@@ -16,7 +16,7 @@ from pytest_retort.store.cells import result_of
 from pytest_retort.store.database import Store
 
 MOST_LISTED = 30
-LISTED = ("id", "task", "stack", "status", "duration_seconds", "cost_usd", "marks")
+LISTED = ("id", "task", "stack", "experiment", "status", "duration_seconds", "cost_usd", "marks")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

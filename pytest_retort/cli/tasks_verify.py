@@ -83,6 +83,7 @@ def _conclude(task: Task, found: Verification) -> int:
         _say(textwrap.indent(text, "    ")[2:])
     if found.unproven:
         _say(f"  No wrong solution fails: {', '.join(found.unproven)}.")
+        _say("  To show that their checks can fail, add one to solutions/solutions.yaml.")
     if found.review.judgement:
         _show_review(found)
     if found.faults:

@@ -14,8 +14,10 @@ from pytest_retort.reports.render import one_line
 
 # Readable on white and on black, and told apart without colour too: a failure is hollow.
 BLUE, ORANGE, GREEN, GREY = "#3b82d9", "#dd6b20", "#12a06b", "#7d8590"
+GROUP_COLOURS = (BLUE, "#b668d9", "#b8901f", "#e0558a")
 MOST_TICKS = 6
 ROW = 36  # pixels
+KEY_ROW = 18
 LONGEST_LABEL = 56
 TIME_TICKS = (0.01, 0.1, 1, 3, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 36000)
 
@@ -27,6 +29,7 @@ class Dot:
     passed: bool = True
     title: str = ""
     run_id: str = ""
+    group: str = ""  # its stack
 
 
 @dataclass(frozen=True)
@@ -76,9 +79,15 @@ def scatter_plot(caption: str, dots: Sequence[Dot], front: Sequence[Dot]) -> Plo
     parts = list(_grid(across, across.ticks(TIME_TICKS), _time_label, floor))
     for y, label in rules:
         parts += [_line(0, y, 100, y, GREY, 1, 0.25), _text(0, y - 4, label)]
-    parts += [_dot(*place(dot), dot, BLUE) for dot in dots]
+    groups = sorted({dot.group for dot in dots})
+    is_keyed = 1 < len(groups) <= len(GROUP_COLOURS)
+    colours = dict(zip(groups, GROUP_COLOURS, strict=False)) if is_keyed else {}
     parts += [_line(*place(one), *place(two), GREEN, 2) for one, two in pairwise(front)]
-    parts += [_dot(*place(dot), dot, GREEN, radius=5.5) for dot in front]
+    parts += [_dot(*place(dot), dot, colours.get(dot.group)) for dot in dots]
+    parts += [_ring(*place(dot), dot) for dot in front]
+    for group, colour in colours.items():
+        floor += KEY_ROW
+        parts.append(_text(0, floor + 18, f"● {group}", colour=colour))
     return _plot(caption, parts, floor)
 
 
@@ -91,7 +100,7 @@ def strip_plot(caption: str, rows: Sequence[tuple[str, Sequence[Dot]]]) -> Plot:
         y = ROW * number + 26
         places = [across.at(dot.seconds) for dot in dots]
         parts += [_label(y - 11, label), _line(min(places), y, max(places), y, GREY, 2, 0.5)]
-        parts += [_dot(x, y, dot, BLUE) for x, dot in zip(places, dots, strict=True)]
+        parts += [_dot(x, y, dot) for x, dot in zip(places, dots, strict=True)]
     return _plot(caption, parts, floor)
 
 
@@ -143,9 +152,11 @@ def _escaped(text: str) -> str:
     return escape(one_line(text))
 
 
-def _text(x: float, y: float, text: str, anchor: str = "start") -> str:
+def _text(
+    x: float, y: float, text: str, anchor: str = "start", colour: str = "currentColor"
+) -> str:
     place = f'x="{x}%" y="{y:g}" text-anchor="{anchor}"'
-    return f'<text {place} fill="currentColor">{_escaped(text)}</text>'
+    return f'<text {place} fill="{colour}">{_escaped(text)}</text>'
 
 
 def _label(y: float, text: str) -> str:
@@ -164,11 +175,20 @@ def _line(
     return f'<line {ends} stroke="{colour}" stroke-width="{width}" opacity="{opacity}"/>'
 
 
-def _dot(x: float, y: float, dot: Dot, colour: str, radius: float = 4) -> str:
-    paint = f'fill="{colour}" fill-opacity="{1 if colour == GREEN else 0.65}"'
-    if not dot.passed:
-        paint = f'fill="transparent" stroke="{ORANGE}" stroke-width="1.5"'
+def _dot(x: float, y: float, dot: Dot, colour: str | None = None) -> str:
+    if dot.passed:
+        return _circle(x, y, dot, f'r="4" fill="{colour or BLUE}" fill-opacity="0.7"')
+    return _circle(
+        x, y, dot, f'r="4" fill="transparent" stroke="{colour or ORANGE}" stroke-width="1.5"'
+    )
+
+
+def _ring(x: float, y: float, dot: Dot) -> str:
+    return _circle(x, y, dot, f'r="7" fill="transparent" stroke="{GREEN}" stroke-width="2"')
+
+
+def _circle(x: float, y: float, dot: Dot, looks: str) -> str:
     return (
         f'<a href="#run-{_escaped(dot.run_id)}" tabindex="-1"><title>{_escaped(dot.title)}</title>'
-        f'<circle cx="{x}%" cy="{y}" r="{radius}" {paint}/></a>'
+        f'<circle cx="{x}%" cy="{y}" {looks}/></a>'
     )

@@ -120,7 +120,7 @@ def task_records(results: Sequence[CellResult], ranking: Ranking, sizes: Sizes) 
             "displaced": displaced and displaced.run.id,
         }
         if displaced:
-            remarks.append(f"The {title} displaced {describe(displaced, ranking)}.")
+            remarks.append(f"Before it, the {title} was {describe(displaced, ranking)}.")
     document += [upright("records", COLUMNS, rows), Sentence(contrast(records))]
     remarks += [*_passed_over(passes, ranking, first), *_over_built(passes, sizes)]
     return [*document, *map(Sentence, remarks)]

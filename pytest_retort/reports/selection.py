@@ -76,9 +76,10 @@ def select(runs: Sequence[Run], filters: Filters, *, unreadable: Sequence[str] =
 
 
 def has_level(run: Run, factor: str, levels: Sequence[str]) -> bool:
-    """As typed or as resolved, so that either spelling of a model finds all its runs."""
+    """As typed or as resolved, in any case: either spelling of a model finds all its runs."""
     level = levels_of(run).get(factor)
-    if level in levels or run.factors.get(factor) in levels:
+    own = {each.casefold() for each in (level, run.factors.get(factor)) if each}
+    if any(name.casefold() in own for name in levels):
         return True
     return factor == "model" and any(canonical_model(name) == level for name in levels)
 

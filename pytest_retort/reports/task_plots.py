@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from statistics import median
 
 from pytest_retort.reports.document import Document, Sentence
@@ -12,7 +13,7 @@ from pytest_retort.reports.figures import dollars, duration, plural, stack_label
 from pytest_retort.reports.marks import is_lower_bound, marks
 from pytest_retort.reports.plots import Dot, scatter_plot, strip_plot
 from pytest_retort.reports.stats.front import pareto_front
-from pytest_retort.store.cells import CellResult
+from pytest_retort.store.cells import CellResult, Stack
 
 MOST_DOTS = 1500
 MOST_STACKS = 16
@@ -34,7 +35,7 @@ def cost_against_time(results: Sequence[CellResult]) -> Document:
     front = pareto_front((r.duration_seconds or 0, r.cost_usd or 0, r) for r in known if r.passed)
     shown = _thinned(known, MOST_DOTS)
     caption = (
-        "Cost against time, on log scales. Solid dots passed and hollow ones failed. Green marks "
+        "Cost against time, on log scales. Solid dots passed and hollow ones failed. Rings mark "
         "the front: the passes that no other beats in both."
     )
     if len(known) < len(verdicts):
@@ -42,7 +43,9 @@ def cost_against_time(results: Sequence[CellResult]) -> Document:
         caption += f" Not shown: {missing} with a figure that is unknown or only a lower bound."
     if len(shown) < len(known):
         caption += f" The dots are an even sample, {len(shown):,} of {len(known):,}."
-    return [scatter_plot(caption, list(map(_dot, shown + front)), list(map(_dot, front)))]
+    labels = _own_labels({result.stack for result in known})
+    dots = [replace(_dot(result), group=labels[result.stack]) for result in shown + front]
+    return [scatter_plot(caption, dots, list(map(_dot, front)))]
 
 
 def spread_within_stacks(results: Sequence[CellResult]) -> Document:
@@ -54,16 +57,23 @@ def spread_within_stacks(results: Sequence[CellResult]) -> Document:
         return []
     most_run = sorted(stacks, key=lambda stack: -len(stacks[stack]))[:MOST_STACKS]
     most_run.sort(key=lambda stack: median(r.duration_seconds or 0 for r in stacks[stack]))
-    shared = set.intersection(*map(set, most_run))
-    rows = []
-    for stack in most_run:
-        own_levels = {factor: level for factor, level in stack if (factor, level) not in shared}
-        dots = list(map(_dot, _thinned(stacks[stack], MOST_DOTS_IN_A_ROW)))
-        rows.append((stack_label(own_levels or dict(stack)), dots))
+    rows = [
+        (label, list(map(_dot, _thinned(stacks[stack], MOST_DOTS_IN_A_ROW))))
+        for stack, label in _own_labels(most_run).items()
+    ]
     caption = "The time of each run, by stack, on a log scale."
     if len(most_run) < len(stacks):
         caption += f" These are the {len(most_run)} most run of {len(stacks):,} stacks."
     return [strip_plot(caption, rows)]
+
+
+def _own_labels(stacks: Collection[Stack]) -> dict[Stack, str]:
+    """Without the levels that they all share."""
+    shared = set.intersection(*map(set, stacks))
+    return {
+        stack: stack_label(dict(pair for pair in stack if pair not in shared) or dict(stack))
+        for stack in stacks
+    }
 
 
 def _thinned(results: Sequence[CellResult], most: int) -> list[CellResult]:

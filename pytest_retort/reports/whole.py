@@ -13,6 +13,7 @@ from pytest_retort.reports.figures import count, dollars, duration, listing, plu
 from pytest_retort.reports.friction import friction_document
 from pytest_retort.reports.marks import caveats
 from pytest_retort.reports.notes import INTRODUCTION
+from pytest_retort.reports.reasons import reasons_document
 from pytest_retort.reports.records import RANKINGS, by_task, holders, task_records, unrun_tasks
 from pytest_retort.reports.run_page import MOST_LOG_LINES, run_document
 from pytest_retort.reports.selection import Selection
@@ -28,6 +29,7 @@ from pytest_retort.store.cells import CellResult
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.task.bundled import bundled_tasks
 
+MOST_UNFOLDED = 100  # results of one task
 BY_TIME = RANKINGS["time"]
 IN_THE_TABLE = (
     *("id", "task", "stack", "status", "duration_seconds", "cost_usd", "tokens", "lines"),
@@ -45,7 +47,10 @@ OVERVIEW_COLUMNS = [
 
 
 class Report:
-    def __init__(self, title: str, selection: Selection, notes: Mapping[str, Note]) -> None:
+    def __init__(
+        self, title: str, selection: Selection, notes: Mapping[str, Note], *, with_plots: bool
+    ) -> None:
+        self._with_plots = with_plots
         self.title, self.selection, self._notes = title, selection, notes
         self._sizes = Sizes(selection.runs)
         self._tasks = by_task(selection.results)
@@ -57,12 +62,14 @@ class Report:
         document.append(
             Table("overview", OVERVIEW_COLUMNS, list(map(_overview, self._tasks.values())))
         )
-        document += map(Sentence, unrun_tasks(self.selection))
         if warnings := [*self.selection.notes(), *sampling_notes(results), *caveats(results)]:
             document += [Heading("Before you quote a figure", 2), *map(Sentence, warnings)]
         for task, task_results in self._tasks.items():
             document += [Heading(task, 2), *self._task(task, task_results)]
-        return [*document, Heading("Bench friction", 2), *friction_document(results)]
+        document += [Heading("Bench friction", 2), *friction_document(results)]
+        if unrun := list(unrun_tasks(self.selection)):
+            document += [Heading("Not run", 2), *map(Sentence, unrun)]
+        return document
 
     def runs_table(self) -> Table:
         """A row for each result; its retries and earlier tries are named on its page."""
@@ -109,19 +116,23 @@ class Report:
     def _task(self, task: str, results: Sequence[CellResult]) -> Document:
         description = _description(task, results)
         document: Document = [Sentence(description)] if description else []
-        document += [*self._note(task), *task_records(results, BY_TIME, self._sizes)]
+        document += self._note(task)
+        factors, is_large = _varied_factors(results), len(results) > MOST_UNFOLDED
+        document += _section("What to pick", best_document(results), folded=is_large)
+        for factor in factors:
+            comparison = compare_document(results, factor)
+            document += _section(f"By {factor}", comparison, folded=is_large or len(factors) > 2)
+        document += _section("Why runs did not pass", reasons_document(results), folded=is_large)
+        if self._with_plots:
+            plots = cost_against_time(results) + spread_within_stacks(results)
+            document += _section("Time and cost", plots)
+        document += _section("Records", task_records(results, BY_TIME, self._sizes))
         for title, holder in holders(results, BY_TIME).items():
             steps = agent_steps(holder.run)
             log = [*habits(steps), condensed_log(steps, MOST_LOG_LINES)] if steps else []
             if story := self._note(holder.run.id) + log:
                 document += _section(f"The {title} pass", story)
-        plots = cost_against_time(results) + spread_within_stacks(results)
-        document += _section("Time and cost", plots)
-        document += _section("What to pick", best_document(results), folded=len(results) > 100)
         document += _section("Was the tooling used?", tool_use_document(results))
-        factors = _varied_factors(results)
-        for factor in factors:
-            document += _section(f"By {factor}", compare_document(results, factor), folded=True)
         if factors:
             title = f"Effects of {listing(factors)}"
             document += _section(title, effects_document(results), folded=True)

@@ -21,7 +21,7 @@ from pytest_retort.session.experiment import Experiment, usage_errors
 from pytest_retort.session.junit import group_by_task
 from pytest_retort.session.plan import plan_lines
 from pytest_retort.session.signals import Interruption
-from pytest_retort.session.summary import summary_lines
+from pytest_retort.session.summary import next_step, summary_lines
 from pytest_retort.session.terminal import Terminal, ticking
 from pytest_retort.store.database import Store
 from pytest_retort.values.run import Run
@@ -152,6 +152,9 @@ class Controller:
                 terminalreporter.write_line(line)
         if self._race is not None:
             self._terminal.write(result_lines(self._race))
+        if self._coordinator and self._coordinator.runs:
+            here = self._config.invocation_params.dir
+            self._terminal.write([next_step(self.experiment.venue.results_dir, here)])
 
     def _opening(self, names: Collection[str], store: Store) -> Opening:
         experiment, settings = self.experiment, self.experiment.settings

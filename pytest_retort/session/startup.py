@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 import pytest
+from _pytest.config import ConftestImportFailure
 
 from pytest_retort.errors import BadInput
 from pytest_retort.session import fixtures
@@ -24,13 +27,22 @@ REFUSED = {
 }
 
 
-def include_matrix_conftests(early_config: pytest.Config) -> None:
-    """The usual ones load too, since `addopts` may name their options."""
+@contextmanager
+def matrix_conftests(early_config: pytest.Config) -> Iterator[None]:
+    """The project's usual ones load after them, since `addopts` may name their options.
+
+    Those may fail: they often import the project, which a matrix run does not need installed.
+    """
     known = early_config.known_args_namespace
     here = early_config.invocation_params.dir
     usual = early_config.getini("testpaths") if here == early_config.rootpath else []
     matrix = option_path(known.retort_matrix, here)
-    known.file_or_dir = [*(known.file_or_dir or usual or [str(here)]), str(matrix)]
+    known.file_or_dir = [str(matrix), *(known.file_or_dir or usual or [str(here)])]
+    try:
+        yield
+    except ConftestImportFailure as failure:
+        if matrix.is_relative_to(failure.path.parent):
+            raise
 
 
 def take_over(config: pytest.Config) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from statistics import fmean
 
 from pytest_retort.reports.document import Column, Table
@@ -42,6 +44,12 @@ def summary_lines(coordinator: Coordinator, *, calls_model: bool) -> Iterator[st
     yield _spend(coordinator) + ("" if calls_model else " No model was called.")
     for reason in sorted(coordinator.cut_short):
         yield printable(f"Some cells were not run: {reason}")
+
+
+def next_step(results_dir: Path, here: Path) -> str:
+    folder = str(results_dir.relative_to(here) if results_dir.is_relative_to(here) else results_dir)
+    option = "" if folder == ".retort" else f" --dir {shlex.quote(folder)}"
+    return f"Next: retort report{option} --output report.html"
 
 
 def _figures(entries: Sequence[Entry], second_tries: bool) -> dict[str, object]:

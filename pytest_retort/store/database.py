@@ -126,7 +126,10 @@ class Store:
 
     def _make_folder(self) -> None:
         try:
+            is_new = not self.results_dir.exists()
             self.results_dir.mkdir(parents=True, exist_ok=True)
+            if is_new and self.results_dir.name.startswith("."):
+                (self.results_dir / ".gitignore").write_text("*\n")
         except OSError as error:
             raise BenchError(f"Cannot create {self.results_dir}: {error.strerror}.") from error
         if not can_write(self.path):

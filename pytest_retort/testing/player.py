@@ -55,7 +55,7 @@ class Player:
         except tools.NoSuchTool as error:
             return Fail(400, f"the scripted model has {error}"), 0
         except RetortError as error:
-            text, calls = f"The scripted model has nothing to play: {error}.", []
+            return Fail(400, f"the scripted model has nothing to play: {error}"), 0
         answer = Answer(
             id=f"{serial:04}",
             model=step.answered_by or question.model,

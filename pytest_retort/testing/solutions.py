@@ -50,7 +50,7 @@ def _task_named(name: str, step: PlaySolution) -> Task:
         if task.name == name:
             return task
     if name not in bundled_tasks():
-        raise BenchError(f"{name} is not a bundled task")
+        raise BenchError(f"{name} is not known to it; name its folder with --task")
     return load_task(name)
 
 

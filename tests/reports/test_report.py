@@ -1,4 +1,5 @@
 import re
+from importlib.metadata import version
 
 import pytest
 
@@ -103,3 +104,26 @@ def test_a_model_that_ended_without_writing_anything_is_marked(tmp_path):
     write_run(tmp_path, "failed", model=None, agent="noop", score=make_score(met=False, lines=0))
     assert "Wrote nothing (1 run)" in retort("report", "--dir", tmp_path).words
     assert "model's server" in retort("show", idle.path.name, "--dir", tmp_path).words
+
+
+def test_the_answer_comes_first_and_failures_say_why(results):
+    for _ in range(2):
+        write_run(results, "failed", model="large")
+    text = retort("report", "--dir", results).out
+    parts = ("What to pick", "By model", "| failed | 2 | unmet: R1 |", "Records", "with no runs")
+    assert sorted(parts, key=text.index) == list(parts)
+    assert "Time and cost" not in text  # printed Markdown has no plots
+
+
+def test_a_few_stacks_are_told_apart_in_the_plot():
+    runs = [make_run(model=m, duration_seconds=s, cost_usd=1) for m in "ab" for s in (1, 2)]
+    (plot,) = cost_against_time(cell_results(runs))
+    colours = dict(re.findall(r'<text[^>]*fill="(#\w+)">● (\w+)<', plot.svg))
+    dots = re.findall(r'<title>(\w+),[^<]*</title><circle[^>]* fill="(#\w+)"', plot.svg)
+    assert {(colours[colour], model) for model, colour in dots} == {("a", "a"), ("b", "b")}
+
+
+def test_the_command_helps_with_near_misses(results):
+    assert retort("--version").out == f"retort {version('pytest-retort')}\n"
+    assert "--where FACTOR=LEVEL" in retort("best", "--language", "go", code=2).err
+    assert len(retort("export", "--dir", results, "--where=Model=Small").out.splitlines()) == 4

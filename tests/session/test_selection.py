@@ -113,6 +113,24 @@ def test_a_matrix_in_another_folder_keeps_its_conftest(project, tmp_path):
     assert (elsewhere / ".retort" / "results.db").exists()
 
 
+@pytest.mark.parametrize("workers", [(), ("-n", "1")])
+def test_only_the_matrixs_own_conftests_must_import(project, workers):
+    project.write("pytest.ini", "[pytest]\ntestpaths = tests")
+    project.write("tests/conftest.py", "import the_project_itself")
+    assert project.run(*workers).code == 0
+
+    project.add_to_conftest("import the_project_itself")
+    assert project.run(*workers).code == pytest.ExitCode.USAGE_ERROR
+    assert len(project.started()) == 1
+
+
+def test_the_default_results_folder_keeps_out_of_git_and_the_summary_says_what_next(project):
+    assert "Next: retort report" in project.run().output
+    assert "retort report --dir 'to publish'" in project.run("--retort-dir=to publish").output
+    assert (project.path / ".retort/.gitignore").read_text() == "*\n"
+    assert not (project.path / "to publish/.gitignore").exists()
+
+
 def test_the_plan_of_exp55_resolves_agents_and_starts_nothing(project, monkeypatch):
     from tests.support.hermetic import real_agents
 

@@ -1,6 +1,7 @@
 """The scripted model, as the providers' own SDKs see it."""
 
 import subprocess
+import sys
 
 import anthropic
 import openai
@@ -11,6 +12,7 @@ from pytest_retort.testing import Fail, ModelServer, PlaySolution, Say, Shell, T
 from pytest_retort.testing.__main__ import main
 from pytest_retort.workspace.solutions import lay_solution
 from pytest_retort.workspace.sources import lay_seed
+from tests.support.project import Project
 
 USED = Tokens(input=1, cached=20, cache_write=300, output=4000)
 SCRIPT = [Shell("ls", usage=USED), Say("Bye.")]
@@ -104,13 +106,20 @@ def test_each_solution_of_a_seeded_task_is_played_exactly(tmp_path):
         assert contents(played) == contents(laid), name
 
 
-def test_it_says_when_it_has_no_solution(tmp_path):
-    said = play(PlaySolution(), "# Task: rest-api-crud\n\nLanguage: Cobol\n", tmp_path)
-    assert "no solution 'reference' in cobol" in said
-    assert not contents(tmp_path)
-
-
 @pytest.mark.parametrize("args", [[], ["no-such-program"], ["--task", "no-such-task", "true"]])
 def test_a_bad_command_line_is_a_usage_error(args):
     with pytest.raises(SystemExit, match="2"):
         main(args)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("solution", "status"), [("reference", "passed"), ("absent", "error")])
+def test_a_free_trial_knows_the_matrixs_own_tasks(tmp_path, solution, status):
+    project = Project(tmp_path / "project")
+    project.write("greet/solutions/reference/shell/greeting", "hello")
+    project.matrix(factors={"agent": "anthropic", "model": "claude-haiku-4-5"})
+    trial = [sys.executable, "-m", "pytest_retort.testing", "--solution", solution]
+    subprocess.run([*trial, "pytest", "--retort-matrix", "m.yaml"], cwd=project.path)
+    [row] = project.rows()
+    assert row["status"] == status
+    assert status == "passed" or "no solution 'absent'" in row["reason"]

@@ -16,6 +16,7 @@ from pytest_retort.store.cells import CellResult, Stack
 WORSE, NO_WORSE, CANNOT_TELL = "worse", "no worse", "cannot tell"
 POWER = 0.8
 TRIALS = 400
+MOST_MULTIPLE = 1000
 SIDES = ("baseline", "now")
 SIDE_FIGURES = (
     ("passes", "passes", count),
@@ -55,14 +56,24 @@ def against_baseline(
     verdict = WORSE if high < 0 else NO_WORSE if low > -margin else CANNOT_TELL
     visible = smallest_visible_drop(*before, after[1])
     figures = {"answer": verdict, "change": change, "low": low, "high": high, "margin": margin}
+    drop = f"a drop of {margin * 100:g} points"
+    meaning = {
+        WORSE: "",
+        NO_WORSE: f", which rules out {drop}",
+        CANNOT_TELL: f", which allows both no drop and {drop}",
+    }
     sentences = [
-        f"{verdict.capitalize()}: the pass rate changed by {round(change * 100):+} points (95% "
-        f"interval {round(low * 100):+} to {round(high * 100):+}). No worse means that a drop of "
-        f"{margin * 100:g} points is ruled out.",
-        f"The smallest drop that it would see four times in five is {visible * 100:.0f} points."
-        if visible
-        else "These runs are too few to show any drop, even to no passes at all.",
+        f"{verdict.capitalize()}: the pass rate changed by {round(change * 100):+} points. The 95% "
+        f"interval is {round(low * 100):+} to {round(high * 100):+}{meaning[verdict]}."
     ]
+    if visible:
+        sentences.append(
+            f"With this many runs, a drop must be {visible * 100:.0f} points to be caught reliably."
+        )
+    elif verdict == CANNOT_TELL:
+        sentences.append("These runs are too few to show any drop, even to no passes at all.")
+    if verdict == CANNOT_TELL and (multiple := _multiple_to_settle(before, after, margin)):
+        sentences.append(f"At these pass rates, {multiple} times as many runs would settle it.")
     if unpaired := sum(map(len, sides)) - sum(len(p.baseline) + len(p.now) for p in pairs):
         alone = {result.task for side in sides for result in side} - {p.task for p in pairs}
         tasks = f", among them all of {listing(sorted(alone))}" if alone else ""
@@ -96,6 +107,16 @@ def smallest_visible_drop(passes: Any, runs: Any, new_runs: Any) -> float | None
         drawn = generator.binomial(new_runs, rates, size=(TRIALS, len(runs)))
         if np.mean(pooled_change(passes, runs, drawn, new_runs)[2] < 0) >= POWER:
             return -float(pooled_change(passes, runs, rates * new_runs, new_runs)[0])
+    return None
+
+
+def _multiple_to_settle(
+    before: tuple[Any, Any], after: tuple[Any, Any], margin: float
+) -> int | None:
+    for multiple in range(2, MOST_MULTIPLE):
+        _, low, high = pooled_change(*(multiple * counts for counts in (*before, *after)))
+        if high < 0 or low > -margin:
+            return multiple
     return None
 
 

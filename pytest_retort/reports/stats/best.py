@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from statistics import variance
 from typing import Any
 
@@ -29,7 +30,7 @@ PICKS: dict[str, tuple[Callable[[Summary], Estimate | None], Figure]] = {
     "cheapest": (lambda summary: summary.cost_per_pass, whole_cost),
     "fastest": (lambda summary: summary.time, whole_time),
 }
-FOR_PEOPLE = ("n", "pass_rate", "duration_seconds", "cost_per_pass_usd", "marks")
+FOR_PEOPLE = ("n", "pass_rate", "first_try_rate", "duration_seconds", "cost_per_pass_usd", "marks")
 COLUMNS = [
     Column("task"),
     Column("language", "language"),
@@ -54,7 +55,7 @@ def best_document(results: Sequence[CellResult], reliable: float = RELIABLE) -> 
     lacking = defaultdict(list)
     for language, stacks in sorted(languages.items()):
         summaries = [
-            summarise(group)
+            _with_trusted_figures(summarise(group))
             for group in stacks.values()
             if sum(result.passed for result in group) / len(group) >= reliable
         ]
@@ -77,6 +78,17 @@ def best_document(results: Sequence[CellResult], reliable: float = RELIABLE) -> 
     return [Table("best", COLUMNS, rows, wrap=36), *map(Sentence, remarks)]
 
 
+def _with_trusted_figures(summary: Summary) -> Summary:
+    """A figure that is whole for under half of the runs is that of the lucky ones."""
+
+    def trusted(estimate: Estimate | None) -> Estimate | None:
+        return estimate if estimate and 2 * estimate.n >= len(summary.results) else None
+
+    return replace(
+        summary, time=trusted(summary.time), cost_per_pass=trusted(summary.cost_per_pass)
+    )
+
+
 def _rows(summaries: Sequence[Summary], reliable: float) -> Iterator[dict[str, Any]]:
     front = pareto_front(
         (s.time.value, s.cost_per_pass.value, s) for s in summaries if s.time and s.cost_per_pass
@@ -96,6 +108,9 @@ def _rows(summaries: Sequence[Summary], reliable: float) -> Iterator[dict[str, A
             proven = [pair for pair in known if _floor(pair[1]) > FAIR_EVIDENCE]
             if proven and _floor(winner) <= FAIR_EVIDENCE:
                 picks[id(min(proven, key=lambda pair: pair[0].value)[1])].append(f"{pick} proven")
+            paid = [pair for pair in known if pair[0].value > 0]
+            if pick == "cheapest" and paid and not lowest.value:  # a free one needs its own server
+                picks[id(min(paid, key=lambda pair: pair[0].value)[1])].append("cheapest paid")
     for summary in front:
         picks[id(summary)].append("front")
     for summary in sorted(summaries, key=lambda summary: summary.time.value if summary.time else 0):

@@ -9,6 +9,7 @@ from typing import Any
 from pytest_retort.reports.document import Column, Document, Sentence, Shown, Table
 from pytest_retort.reports.figures import listing, plural, ratio_of, stack_label, times
 from pytest_retort.reports.marks import group_marks
+from pytest_retort.reports.stats.intervals import Estimate
 from pytest_retort.reports.stats.summary import (
     RELIABILITY_RUNS,
     Summary,
@@ -52,7 +53,7 @@ def compare_document(results: Sequence[CellResult], by: str, k: int = RELIABILIT
         return [
             Sentence(
                 f"No two levels of {by} have verdicts with all other factors alike, so they "
-                "cannot be compared. `retort effects` may tell more."
+                f"cannot be compared.{_in_the_way(cells)} `retort effects` may tell more."
             )
         ]
 
@@ -65,8 +66,8 @@ def compare_document(results: Sequence[CellResult], by: str, k: int = RELIABILIT
     rows += [_absent_row(level, levels[level]) for level in sorted(set(levels) - compared)]
     columns = [Column("task"), Column("factor"), Column("level", by), *summary_columns(k)]
     about = {"task": results[0].task, "factor": by}
-    used = sum(len(summary.results) for summary in summaries.values())
-    remarks = [*_spread(summaries), *_coverage(results, by, free, used)]
+    used = [result for summary in summaries.values() for result in summary.results]
+    remarks = [" ".join([*_leaders(summaries), *_spread(summaries)]), *_coverage(results, by, used)]
     return [
         Sentence(_held_fixed(shared)),
         Table("levels", columns, [about | row for row in rows]),
@@ -123,8 +124,36 @@ def _spread(summaries: Mapping[str, Summary]) -> Iterator[str]:
         yield "No cost is known in full."
 
 
-def _coverage(results: Sequence[CellResult], by: str, free: set[str], used: int) -> Iterator[str]:
-    if free != {by} and len({result.run.agent for result in results}) > 1:
-        yield "Each model ran with its own agent, so the two cannot be told apart."
-    if unshared := sum(result.has_verdict for result in results) - used:
+def _leaders(summaries: Mapping[str, Summary]) -> Iterator[str]:
+    """A lead is clear if its interval lies apart from every other level's."""
+    for title, name in (("cheapest per pass", "cost_per_pass"), ("fastest", "time")):
+        known: dict[str, Estimate] = {
+            level: each for level, summary in summaries.items() if (each := getattr(summary, name))
+        }
+        if len({each.value for each in known.values()}) > 1:
+            level = min(known, key=lambda level: known[level].value)
+            high = known.pop(level).high
+            is_clear = high is not None and all(high < (each.low or 0) for each in known.values())
+            yield f"The {title} is " + (
+                f"clearly {level}." if is_clear else f"{level}, but not clearly."
+            )
+    rates = {level: summary.pass_rate for level, summary in summaries.items()}
+    level = max(rates, key=lambda level: rates[level].value)
+    low = rates.pop(level).low or 0
+    is_clear = all((each.high or 0) < low for each in rates.values())
+    yield f"{level if is_clear else 'No level'} clearly passes most often."
+
+
+def _in_the_way(cells: Cells) -> str:
+    stacks = [dict(rest) for rest in cells]
+    names = dict.fromkeys(name for stack in stacks for name in stack)
+    varied = [name for name in names if len({stack.get(name) for stack in stacks}) > 1]
+    return f" They also differ in {listing(varied)}." if varied else ""
+
+
+def _coverage(results: Sequence[CellResult], by: str, used: Sequence[CellResult]) -> Iterator[str]:
+    agents = {result.run.agent for result in used}
+    if by == "model" and len(agents) > 1 and follows_from_model(results):
+        yield "The models ran under different agents, so a difference may be the agent's."
+    if unshared := sum(result.has_verdict for result in results) - len(used):
         yield f"Left out: {plural(unshared, 'run')} in cells that these levels do not all share."

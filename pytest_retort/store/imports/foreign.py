@@ -115,7 +115,7 @@ def launch_of(row: ForeignRow) -> Launch:
         agent=factors.get("agent") or _agent_for(model),
         model=model,
         effort=factors.get("effort"),
-        prompt=factors.get("prompt", "none"),
+        prompt=factors.get("prompt", "none").lower(),
         tooling=factors.get("tooling", "none"),
         started_at=row.stored_at.isoformat(),
         finished_at=row.stored_at.isoformat(),

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -43,7 +44,24 @@ def test_cost_per_pass_counts_failures_and_unknown_is_not_zero():
 def test_models_are_compared_across_their_own_agents():
     rows, text = compared([make_run(model="a", agent="x"), make_run(model="b", agent="y")])
     assert set(rows) == {"a", "b"}
-    assert "Each model ran with its own agent" in text
+    assert "a difference may be the agent's" in text
+    shared = [make_run(model=model, agent="x") for model in "ab"]
+    _, text = compared([*shared, make_run(model="c", agent="y", language="go")])
+    assert "agent's" not in text
+
+
+def test_it_says_which_level_leads_and_how_surely():
+    figures = {"a": [(10, 1), (30, 1.1), (20, 0.9)], "b": [(12, 9), (33, 9.1), (21, 8.9)]}
+    runs = [make_run(model=m, duration_seconds=s, cost_usd=c) for m in "ab" for s, c in figures[m]]
+    _, text = compared(runs)
+    assert "The cheapest per pass is clearly a." in text
+    assert "The fastest is a, but not clearly." in text
+    assert "No level clearly passes most often." in text
+
+
+def test_levels_that_share_no_cell_name_what_is_in_the_way():
+    _, text = compared([make_run(model="a", prompt="tdd"), make_run(model="b", prompt="none")])
+    assert "They also differ in prompt." in text
 
 
 def test_raced_data_are_called_biased_and_a_cap_is_a_bound(tmp_path):
@@ -113,6 +131,17 @@ def test_a_baseline_has_three_answers(tmp_path, passes, of, answer, code):
     assert found["smallest_visible_drop"] > 2 / (2 * of)
 
 
+def test_cannot_tell_says_how_many_runs_would(tmp_path):
+    for session in ("old", "new"):
+        write_side(tmp_path, 1, 1, session=session)
+    said = retort("compare", "--baseline=old", "--dir", tmp_path, code=5).words
+    needed = int(re.search(r"(\d+) times as many runs", said)[1])
+    for times, code in ((needed - 1, 5), (needed, 0)):
+        for session in ("old", "new"):
+            write_side(tmp_path / str(times), times, times, session=session)
+        retort("compare", "--baseline=old", "--dir", tmp_path / str(times), code=code)
+
+
 def test_each_kind_of_baseline_finds_the_same_runs(tmp_path):
     old, results = tmp_path / "old", tmp_path / "results"
     write_side(old, 4, 4, experiment="before", session="monday", model="large")
@@ -166,3 +195,18 @@ def test_best_names_the_stacks_that_the_noise_hides():
     runs = [make_run(model=model, cost_usd=cost) for model in costs for cost in costs[model]]
     (pick,) = json.loads(as_json(best_document(cell_results(runs))))["best"]
     assert (pick["stack"], pick["cannot_be_told_from"]) == ("pick", ["close"])
+
+
+def test_best_shows_first_tries_and_a_paid_pick_and_trusts_no_figure_from_a_few_of_the_runs():
+    runs = [make_run(model="free", cost_usd=0, duration_seconds=90)]
+    runs += [
+        make_run(model=m, cost_usd=c, duration_seconds=95) for m, c in (("low", 1), ("high", 2))
+    ]
+    lucky = {"model": "lucky", "cost_usd": 0, "duration_seconds": 1, "imported_from": "elsewhere"}
+    runs += [make_run(**lucky, attempt=attempt) for attempt in (1, 2, 2, 2)]
+    rows = json.loads(as_json(best_document(cell_results(runs))))["best"]
+    assert {row["stack"]: row["picks"] for row in rows} == {
+        "free": ["cheapest", "fastest", "front"],
+        "low": ["cheapest paid"],
+    }
+    assert "at the first try" in as_text(best_document(cell_results(runs[-4:-2])))
