@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
@@ -10,104 +9,28 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_retort.agents.costs.ledger import with_cost
-from pytest_retort.agents.costs.models import canonical_model
-from pytest_retort.agents.costs.prices import Tokens, overrides_of, own_price, price_of, total_cost
+from pytest_retort.agents.costs.prices import overrides_of
 from pytest_retort.agents.driving import environment
 from pytest_retort.agents.driving.mcp_config import write_mcp_config
 from pytest_retort.agents.driving.supervise import Invocation, supervise
-from pytest_retort.agents.logs.events import Event, amount, parse, table, text
+from pytest_retort.agents.logs.command import CommandLog, UsageFile
 from pytest_retort.agents.logs.files import read_untrusted
-from pytest_retort.agents.logs.reader import LogReader
+from pytest_retort.agents.logs.raw import LOG_NAME
+from pytest_retort.agents.logs.reader import brief
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
+from pytest_retort.digests import digest, file_digest
 from pytest_retort.errors import BenchError, MissingProgram, SettingRefused
 from pytest_retort.sandboxes import programs
 from pytest_retort.sandboxes.protocol import Mount
-from pytest_retort.values.attempt import Attempt, Ending, Price, Step, Stop, Usage
+from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.cell import Cell, Profile
+from pytest_retort.workspace.changes import changes
 
-PASSING_TROUBLE = 75
-COUNTS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "turns")
-USAGE_EVENT = b'{"retort_usage"'
-OUTPUT_KEPT = 4000
-
-
-class CommandLog(LogReader):
-    """Plain output, among which we log each new state of the usage file."""
-
-    gives_result = False
-
-    def __init__(self, model: str | None = None, prices: Mapping[str, Price] | None = None):
-        super().__init__(model, prices)
-        self._stated: Event = {}
-        self._output = b""
-
-    @classmethod
-    def recognises(cls, event: Event) -> bool:
-        return "retort_usage" in event
-
-    def read(self, event: Event) -> None:
-        if self.recognises(event):
-            self._stated = table(event["retort_usage"])
-            self.ledger.model = self.ledger.model or text(event.get("model")) or None
-
-    def feed(self, block: bytes) -> None:
-        if USAGE_EVENT in block:
-            super().feed(block)
-            block = re.sub(rb"(?m)^" + re.escape(USAGE_EVENT) + rb".*\n", b"", block)
-        self._output = (self._output + block[-OUTPUT_KEPT:])[-OUTPUT_KEPT:]
-        self.last_message = self._output.decode(errors="replace").strip()
-
-    def usage(self) -> Usage:
-        model, overrides = self.ledger.model, self.ledger.overrides
-        amounts = [amount(self._stated.get(name)) for name in COUNTS]
-        fresh, cached, written, output, turns = (None if n is None else int(n) for n in amounts)
-        usage = Usage(
-            input_tokens=fresh,
-            cached_tokens=cached,
-            cache_write_tokens=written,
-            output_tokens=output,
-            turns=turns,
-        )
-        priced = None
-        if usage.tokens is not None:
-            tokens = Tokens(
-                input=fresh or 0, cached=cached or 0, cache_write=written or 0, output=output or 0
-            )
-            priced = total_cost(model, tokens, overrides)
-            if model and (price := price_of(model, overrides)):
-                usage = replace(usage, prices={canonical_model(model): price})
-        reported = amount(self._stated.get("cost_usd"))
-        return with_cost(
-            usage, reported=reported, priced=priced, own_prices=[own_price(model, overrides)]
-        )
-
-    def transcript(self) -> tuple[Step, ...]:
-        return (Step(message=self.last_message),) if self.last_message else ()
-
-    def ending_at(self, exit_code: int | None) -> Stop | None:
-        if exit_code != PASSING_TROUBLE:
-            return None
-        detail = f"the command exited with code {PASSING_TROUBLE}: its provider has passing trouble"
-        return Stop(ending=Ending.OUTAGE, detail=detail)
-
-
-class UsageFile:
-    def __init__(self, path: Path, model: str | None) -> None:
-        self.path = path
-        self._model = model
-        self._last: Event = {}
-
-    def new_lines(self) -> bytes:
-        stated = parse(read_untrusted(self.path))
-        figures = {key: stated[key] for key in (*COUNTS, "cost_usd") if key in stated}
-        figures = {key: value for key, value in figures.items() if amount(value) is not None}
-        # A file that is caught half rewritten has no figures, and the last ones stand.
-        if not figures or figures == self._last:
-            return b""
-        self._last = figures
-        return json.dumps({"retort_usage": figures, "model": self._model}).encode() + b"\n"
+CANNOT_EXECUTE = (126, 127)  # as shells and `env` exit
+NOT_FOUND = re.compile(
+    r".*(?:No module named|[Cc]annot (?:find|open)|[Cc]an't open|No such file|not found).*"
+)
 
 
 class Command(Agent):
@@ -134,6 +57,7 @@ class Command(Agent):
         return Readiness(
             missing=None if program else _missing(words[0], profile),
             login_problem=environment.profile_problem(profile),
+            version=_version(profile),
             warnings=_warnings(cell),
             mounts=(
                 *(programs.program_mounts(program) if program else ()),
@@ -169,6 +93,8 @@ class Command(Agent):
         )
         reader = CommandLog(cell.model, overrides_of(cell))
         attempt = supervise(job, invocation, reader, Redactor(self.secrets(cell)))
+        if problem := _why_it_never_began(job, attempt):
+            return replace(attempt, ending=Ending.BROKEN, detail=problem)
         cut_off = attempt.ending not in (Ending.FINISHED, Ending.OUTAGE)
         known = attempt.usage.tokens is not None or attempt.usage.cost_source == "reported"
         return replace(attempt, usage=replace(attempt.usage, partial=cut_off and known))
@@ -190,6 +116,45 @@ def _words(profile: Profile) -> list[str]:
             cure="For example: agents: {mine: {kind: command, command: ./my-agent.sh}}",
         )
     return [_anchored(word, profile.folder) for word in words]
+
+
+def _own_files(profile: Profile) -> list[Path]:
+    """The command's words that are files beside the matrix, such as its script."""
+    folder = profile.folder.absolute()
+    files = (Path(word) for word in _words(profile) if _names_a_file(word))
+    return [file for file in files if file.is_relative_to(folder)]
+
+
+def _version(profile: Profile) -> str | None:
+    """A script states none, so an edit of it is a new one."""
+    files = [file for file in _own_files(profile) if os.access(file, os.R_OK)]
+    return digest([file_digest(file.resolve()) for file in files]) if files else None
+
+
+def _why_it_never_began(job: Job, attempt: Attempt) -> str | None:
+    """For a command that failed with nothing spent or written, for want of a program or a file."""
+    has_spent = attempt.usage.tokens or attempt.usage.cost_usd
+    if attempt.ending != Ending.FINISHED or not attempt.exit_code or has_spent:
+        return None
+    said = read_untrusted(job.folder / LOG_NAME).decode(errors="replace")
+    complaint = " ".join(NOT_FOUND.findall("\n".join(said[-2000:].splitlines()[-30:])))
+    unseen = _unseen_file(job, complaint)
+    if not (unseen or attempt.exit_code in CANNOT_EXECUTE) or changes(job.workspace):
+        return None
+    if unseen:
+        cure = f"Give {job.cell.agent} `mounts: [./{unseen}]`."
+        return f"the sandbox hides {unseen} from the command. {cure}"
+    return f"the command could not start (exit code {attempt.exit_code}): {brief(said[-300:])}"
+
+
+def _unseen_file(job: Job, complaint: str) -> Path | None:
+    """One that lies beside the command's script, that it asks for, and that its box lacks."""
+    profile, words = job.cell.profile, set(re.findall(r"[\w.-]+", complaint))
+    for folder in dict.fromkeys(file.parent for file in _own_files(profile)) if words else ():
+        for file in sorted(folder.iterdir()):
+            if {file.name, file.stem} & words and job.box.run(["test", "-e", str(file)]).returncode:
+                return file.relative_to(profile.folder.absolute())
+    return None
 
 
 def _anchored(word: str, folder: Path) -> str:

@@ -64,6 +64,15 @@ def authored_entries(
     root: Path, given: Path | None = None
 ) -> Iterator[tuple[PurePosixPath, os.DirEntry[str]]]:
     """As `authored_files`, with links and special files. It never follows a link."""
+    for path, entry, is_authored in walk(root, given):
+        if is_authored and not entry.is_dir(follow_symlinks=False):
+            yield path, entry
+
+
+def walk(
+    root: Path, given: Path | None = None
+) -> Iterator[tuple[PurePosixPath, os.DirEntry[str], bool]]:
+    """Each entry, and whether it is authored. A folder that is not is never entered."""
     pending = [PurePosixPath()]
     while pending:
         folder = pending.pop()
@@ -80,12 +89,10 @@ def authored_entries(
                 if is_folder
                 else _matches(entry.name, GENERATED_FILES)
             )
-            if generated and not (given and os.path.lexists(given / path)):
-                continue
-            if is_folder:
+            is_authored = not generated or bool(given and os.path.lexists(given / path))
+            if is_folder and is_authored:
                 pending.append(path)
-            else:
-                yield path, entry
+            yield path, entry, is_authored
 
 
 def _matches(name: str, patterns: tuple[str, ...]) -> bool:

@@ -97,6 +97,11 @@ class Python(Language):
     def same_for_tests(self, now: Path, before: Path) -> bool:
         if now.name == "pyvenv.cfg":
             return not before.parent.exists()  # the agent's own venv hides no test of the seed's
+        if _is_test_module(now.name):  # such as shop/test_utils.py, which the package imports
+            is_packaged = (
+                now.with_name("__init__.py").exists() and now.parent.name not in TEST_FOLDERS
+            )
+            return is_packaged and not before.exists() and not tests_in(now)
         return now.name in SETTINGS_FILES and pytest_settings(now) == pytest_settings(before)
 
     def holds_tests(self, project: Path, file: PurePosixPath) -> bool:

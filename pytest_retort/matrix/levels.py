@@ -76,15 +76,17 @@ class Vocabulary:
                 return node.choice(levels, "tooling", "Or define it under `tooling`.")
             case "stack" if self.presets:
                 return node.choice(self.presets, "stack preset")
+            case "model":
+                return self._model(node)
             case _:
-                return _free_text(factor, node)
+                return node.label()
 
-
-def _free_text(factor: str, node: Node) -> str:
-    label = node.label()
-    if factor == "model" and re.search(r"[,;“”‘’]", label):
-        raise node.error(
-            f"{quote(label)} cannot be a model's name.",
-            "Write several models as [one, two], and use straight quotes.",
-        )
-    return label
+    def _model(self, node: Node) -> str:
+        label = node.label()
+        is_several = sum(bool(self.agents.claiming(word)) for word in label.split()) > 1
+        if is_several or re.search(r"[,;“”‘’]", label):
+            raise node.error(
+                f"{quote(label)} cannot be a model's name.",
+                "Write several models as [one, two], and use straight quotes.",
+            )
+        return label

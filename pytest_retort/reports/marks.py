@@ -21,6 +21,8 @@ MEANINGS = {
     "imported": "judged by a model on another bench, with no hidden checks",
     "second try": "time and cost are those of both tries",
     "second try only": "time and cost lack the first attempt's, so they are too low",
+    "second try lost": "the first try failed and the second has no verdict, so it counts as a "
+    "failure until a resume",
     "capped": "stopped by a race, so time and cost are lower bounds",
     "partial usage": "the agent's counts were cut short, so tokens and cost are lower bounds",
     "list price": "a login paid, so the cost is a list-price equivalent",
@@ -47,6 +49,8 @@ def marks(result: CellResult) -> list[str]:
     found = {mark for run in result.counted or (result.run,) for mark in run_marks(run)}
     if result.second_try:
         found.add("second try only" if result.lacks_first_attempt else "second try")
+    elif result.has_verdict and result.runs[-1].attempt > 1:
+        found.add("second try lost")
     return [mark for mark in MEANINGS if mark in found]
 
 

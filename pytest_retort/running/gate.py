@@ -13,20 +13,21 @@ from pytest_retort.running.outcome import latest_result
 from pytest_retort.store.cells import CellResult
 
 
-def gate_cases(expect: Expectation, entries: Iterable[Entry]) -> dict[str, Outcome]:
+def gate_cases(expect: Expectation, entries: Iterable[Entry], attempts: int) -> dict[str, Outcome]:
     """By the name of each case."""
     stacks: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         parameters = f"{stack_id(entry.cell)},expect".lstrip(",")
         stacks[f"{escape(entry.cell.task.name)}[{parameters}]"].append(entry)
-    return {name: _judge(expect, group) for name, group in stacks.items()}
+    return {name: _judge(expect, group, attempts) for name, group in stacks.items()}
 
 
-def _judge(expect: Expectation, entries: Sequence[Entry]) -> Outcome:
+def _judge(expect: Expectation, entries: Sequence[Entry], attempts: int) -> Outcome:
     cell = entries[0].cell
     properties = [("experiment", cell.experiment), ("task", cell.task.name)]
     properties += resolved_levels(cell).items()
-    results = [latest_result(entry) for entry in entries if entry.runs]
+    whole = [entry for entry in entries if entry.runs and not entry.owes_second_try(attempts)]
+    results = list(map(latest_result, whole))
     results = [result for result in results if result.has_verdict]
     if not results:
         message = "no replicate of this stack has a verdict"

@@ -128,6 +128,8 @@ class Opening:
             f"resume: {plural(steps['report'], 'verdict')} kept, {steps['score']} to score from "
             f"the archive, {steps['launch']} to run"
         )
+        if steps["score"] and self._matrix.attempts > 1:
+            yield "resume: a cell that fails its new score gets its second try, which is paid for"
         kept = [entry for entry in self.entries if entry.step != "launch"]
         yield from dict.fromkeys(self._version_lines(kept))
 

@@ -10,6 +10,7 @@ from pytest_retort.running.names import resolved_levels
 from pytest_retort.running.orders import Entry, Outcome
 from pytest_retort.store.cells import CellResult, cell_results
 from pytest_retort.store.folder import RunFolder
+from pytest_retort.values.attempt import Ending
 from pytest_retort.values.run import Run
 from pytest_retort.values.score import Score, SuiteResult
 
@@ -67,6 +68,8 @@ def _review(run: Run) -> Iterator[str]:
     elif run.ending == "finished":
         yield "The work is kept: --retort-resume scores it, and buys nothing again."
     yield ""
+    if run.ending == Ending.FINISHED and (result := folder.launch().result) and result.exit_code:
+        yield f"The agent exited with code {result.exit_code}. Its log may say why."
     if folder.log.exists():
         yield f"log:  {folder.log}"
     if run.archived:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.errors import BenchError, RetortError
+from pytest_retort.languages.common.sources import files_like, text_of
 from pytest_retort.running.registry import Registry
 from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.scoring.bench import scoring_bench
+from pytest_retort.scoring.build import SCRIPT
 from pytest_retort.scoring.judge.model import judge_for
 from pytest_retort.scoring.measuring import written_files
 from pytest_retort.scoring.score import DEPENDENCIES, score_work
@@ -20,7 +23,8 @@ from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, Sand
 from pytest_retort.values.run import Launch, now
 from pytest_retort.values.score import Score
 from pytest_retort.values.task import Task
-from pytest_retort.workspace.archive import restore_work
+from pytest_retort.values.verdict import shortcomings
+from pytest_retort.workspace.archive import not_archived, restore_work
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.provision import passed_variables, provisioned
 
@@ -54,6 +58,8 @@ def rescore_run(
                 judge=judge_for(cell, workspace, run_folder.path),
                 folder=run_folder.path,
             )
+            if not score.error and (lack := _lack_to_blame(run_folder, workspace, score)):
+                score = replace(score, error=lack)
     except (RetortError, OSError) as error:
         score = Score(error=str(error), bench=scoring_bench(cell), scored_at=now())
     passed = passed_variables(cell.task)
@@ -89,3 +95,19 @@ def _restored(run_folder: RunFolder, workspace: Workspace) -> Workspace:
         not_written = {file.path for file in written_files(workspace)}
         not_written -= {file.path for file in first.files}
     return replace(workspace, tooling_paths=(*workspace.tooling_paths, *not_written))
+
+
+def _lack_to_blame(run_folder: RunFolder, workspace: Workspace, score: Score) -> str | None:
+    """A new failure is not the work's if it starts something that no `build.sh` makes again."""
+    earlier = [each for each in run_folder.scores() if not each.error]
+    if not any(shortcomings(score)) or (earlier and any(shortcomings(earlier[-1]))):
+        return None
+    absent = [
+        path for path in not_archived(run_folder.path) if not (workspace.path / path).exists()
+    ]
+    for script in files_like(workspace.path, "run.sh"):
+        words = set(re.findall(r"[\w.-]+", text_of(script)))
+        for path in absent:
+            if path.name in words and not script.with_name(SCRIPT).exists():
+                return f"the archive lacks {path}, which run.sh uses, so it cannot be scored"
+    return None

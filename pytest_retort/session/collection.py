@@ -10,9 +10,10 @@ from typing import Any
 
 import pytest
 
-from pytest_retort.running.names import cell_id, escape, resolved_levels
+from pytest_retort.running.names import cell_id, escape
 from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.launching import assert_verdict
+from pytest_retort.session.markers import marker_arguments
 from pytest_retort.session.selection import Request, Selection
 from pytest_retort.values.cell import Cell
 
@@ -74,12 +75,10 @@ def _test_function(cells: list[Cell]) -> Callable[..., None]:
     def test_cell(request: pytest.FixtureRequest) -> None:
         assert_verdict(request.node)
 
-    parameters = [pytest.param(cell, id=cell_id(cell), marks=_marker(cell)) for cell in cells]
+    parameters = [
+        pytest.param(cell, id=cell_id(cell), marks=pytest.mark.retort(**marker_arguments(cell)))
+        for cell in cells
+    ]
     function: Any = pytest.mark.parametrize("retort_cell", parameters, indirect=True)(test_cell)
     function.__test__ = True
     return pytest.mark.usefixtures(*STEPS)(function)  # type: ignore[no-any-return]
-
-
-def _marker(cell: Cell) -> pytest.MarkDecorator:
-    levels = resolved_levels(cell) | dict(cell.factors)
-    return pytest.mark.retort(**levels, task=cell.task.name, rep=cell.replicate)

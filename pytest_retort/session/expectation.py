@@ -19,7 +19,8 @@ def report_expectations(
     session: pytest.Session, experiment: Experiment, expect: Expectation, coordinator: Coordinator
 ) -> None:
     hook = session.config.hook
-    for name, outcome in gate_cases(expect, coordinator.entries.values()).items():
+    cases = gate_cases(expect, coordinator.entries.values(), experiment.matrix.attempts)
+    for name, outcome in cases.items():
         node_id, location = experiment.node_id(name), (experiment.file_id, 0, name)
         phases: list[Phase] = ["setup", "call", "teardown"]
         if outcome.status == "error":

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
+
 from pytest_retort.reports.document import Column, Table
 from pytest_retort.reports.figures import dollars, duration, plural
 from pytest_retort.reports.render import as_text
@@ -23,13 +25,14 @@ STEPS = {"launch": "", "score": "score the archive", "report": "keep the verdict
 
 def plan_lines(opening: Opening) -> list[str]:
     rows = [_row(entry, opening) for entry in opening.entries]
-    to_run = sum(entry.step == "launch" for entry in opening.entries)
+    steps = Counter(entry.step for entry in opening.entries)
+    to_score = f", and {steps['score']:,} be scored" if steps["score"] else ""
     table = as_text([Table("plan", COLUMNS, rows)])
     return [
         "",
         *table.splitlines(),
         "",
-        f"{plural(to_run, 'cell')} would run. Nothing was started.",
+        f"{plural(steps['launch'], 'cell')} would run{to_score}. Nothing was started.",
     ]
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import os
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,7 +87,7 @@ class _Given:
         self._config = config
 
     def text(self, name: str) -> str | None:
-        value = self._config.getoption(f"retort_{name}") or self._config.getini(f"retort_{name}")
+        value = self._config.getoption(f"retort_{name}") or self._ini(f"retort_{name}")
         return str(value).strip() or None
 
     def path(self, name: str) -> Path | None:
@@ -122,6 +123,14 @@ class _Given:
                 raise BadInput(f"--retort-source is {pair!r}.", cure="Write it as TASK=FOLDER.")
             sources[task] = option_path(folder, self._base("source"))
         return sources
+
+    def _ini(self, key: str) -> object:
+        try:
+            return self._config.getini(key)
+        except (TypeError, pytest.UsageError):
+            # A number or a boolean in pytest's own TOML table, where it wants text.
+            file = tomllib.loads(Path(self._config.inipath or "").read_text(encoding="utf-8"))
+            return file.get("tool", file)["pytest"][key]
 
     def _base(self, name: str) -> Path:
         config = self._config

@@ -14,6 +14,7 @@ from pytest_retort.session import fixtures
 from pytest_retort.session.collection import Collection
 from pytest_retort.session.experiment import Experiment, load_experiment, usage_errors
 from pytest_retort.session.launching import Launching
+from pytest_retort.session.markers import respelt
 from pytest_retort.session.selection import Request, read_request
 from pytest_retort.session.settings import option_path, read_settings
 from pytest_retort.session.signals import Interruption
@@ -34,6 +35,7 @@ def matrix_conftests(early_config: pytest.Config) -> Iterator[None]:
     Those may fail: they often import the project, which a matrix run does not need installed.
     """
     known = early_config.known_args_namespace
+    known.cov_source = []  # a matrix run covers none of the project, and must not fail for that
     here = early_config.invocation_params.dir
     usual = early_config.getini("testpaths") if here == early_config.rootpath else []
     matrix = option_path(known.retort_matrix, here)
@@ -59,6 +61,8 @@ def take_over(config: pytest.Config) -> None:
     for name in ("reruns", "force_reruns"):
         if hasattr(option, name):
             setattr(option, name, 0)
+    # Its timeout is meant for the project's tests, and would kill a paid run.
+    config.pluginmanager.set_blocked("faulthandler")
     config.pluginmanager.register(Startup(keyword, last_failed), "retort-startup")
 
 
@@ -81,6 +85,8 @@ class Startup:
             if not handed:
                 experiment, request = _with_design(experiment, request)
             collection = Collection(experiment, request)
+            config.option.markexpr, notes = respelt(config.option.markexpr, experiment.matrix.cells)
+            collection.selection.notes += notes
             interruption = Interruption()
             if handed:
                 self._join_as_worker(config, experiment, interruption, handed)

@@ -10,8 +10,8 @@ from typing import Any
 
 import pytest
 
-from pytest_retort.errors import BenchError
-from pytest_retort.locks import is_held
+from pytest_retort.errors import BadInput, BenchError
+from pytest_retort.locks import hold, is_held
 from pytest_retort.running.orders import Order, Outcome
 from pytest_retort.running.orphans import close_orphan
 from pytest_retort.running.venue import Venue
@@ -132,16 +132,13 @@ class Worker:
         venue = self._experiment.venue
         if not isinstance(self.link, RemoteLink):
             return
-        for folder in run_folders(venue.results_dir):
-            # Workers on one machine race for each; whoever renames it sends it.
-            claimed = RunFolder(venue.results_dir / "leaving" / folder.path.name)
-            with suppress(OSError):
-                if folder.record.exists() and folder.launch().session != venue.session:
-                    close_orphan(folder, None, venue, "pytest was killed")
-                    if not is_held(folder.lock):
-                        claimed.path.parent.mkdir(exist_ok=True)
-                        folder.path.rename(claimed.path)
-                        self.link.deliver(claimed)
+        with hold(venue.results_dir / "handing-in.lock"):  # one worker of a machine at a time
+            for folder in run_folders(venue.results_dir):
+                with suppress(OSError, BadInput):  # one that is damaged stays, and blocks no other
+                    if folder.record.exists() and folder.launch().session != venue.session:
+                        close_orphan(folder, None, venue, "pytest was killed")
+                        if not is_held(folder.lock):
+                            self.link.deliver(folder)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self) -> Generator[None, object, object]:

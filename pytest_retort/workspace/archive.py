@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pytest_retort.errors import BenchError
 from pytest_retort.git import plain_git
-from pytest_retort.languages.authored import authored_entries
+from pytest_retort.languages.authored import walk
 from pytest_retort.workspace.changes import is_unchanged, removed_files
 from pytest_retort.workspace.copying import clear_place, copy_entry, lay_over, plain_mode, remove
 from pytest_retort.workspace.layout import Workspace
@@ -19,6 +20,7 @@ MAX_FILE_BYTES = 20_000_000
 MAX_ARCHIVE_BYTES = 200_000_000
 MAX_ARCHIVE_FILES = 20_000
 EXECUTABLE_MAGIC = (b"\x7fELF", b"\xcf\xfa\xed\xfe")
+NEVER_NEEDED = (".git", "__pycache__")
 MANIFEST = "archive.json"
 
 
@@ -37,10 +39,13 @@ def archive_work(
     left_out: dict[str, str] = {}
     kept: list[PurePosixPath] = []
     room = MAX_ARCHIVE_BYTES
+    entries = list(walk(work, baseline))
+    folders = {path: own for path, entry, own in entries if entry.is_dir(follow_symlinks=False)}
     # Small files first: when the room runs out, it is data that is lost and not source.
     for size, path in sorted(
         (entry.stat(follow_symlinks=False).st_size, path)
-        for path, entry in authored_entries(work, baseline)
+        for path, entry, is_authored in entries
+        if is_authored and path not in folders
     ):
         if only_changes and is_unchanged(work, baseline, path):
             continue
@@ -55,23 +60,47 @@ def archive_work(
     removed = removed_files(work, baseline)
     if only_changes:
         _write_patch(baseline, folder, kept + removed)
-    manifest = {"removed": [str(path) for path in removed], "left_out": left_out}
+    empty = {path for path in folders if folders[path] and not (baseline / path).is_dir()}
+    empty -= {parent for path in kept for parent in path.parents}
+    generated = [path for path in folders if not folders[path] and path.name not in NEVER_NEEDED]
+    manifest = {
+        "removed": [str(path) for path in removed],
+        "left_out": left_out,
+        "empty_folders": sorted(map(str, empty))[:MAX_ARCHIVE_FILES],
+        "generated_folders": sorted(map(str, generated))[:MAX_ARCHIVE_FILES],
+    }
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
 def restore_work(folder: Path, workspace: Workspace) -> None:
     """Turn a fresh workspace of the same task into the archived one."""
-    try:
-        manifest = json.loads((folder / MANIFEST).read_text())
-    except (OSError, ValueError) as error:
-        raise BenchError(f"{folder} holds no whole archive of the work") from error
-    for name in manifest["removed"]:
-        path = PurePosixPath(name)
-        if not path.is_absolute() and ".." not in path.parts:
-            clear_place(workspace.path, path)
+    manifest = _manifest(folder)
+    for path in _inner_paths(manifest["removed"]):
+        clear_place(workspace.path, path)
     lay_over(folder / "work", workspace.path)
+    for path in _inner_paths(manifest.get("empty_folders", ())):
+        if not (workspace.path / path).is_dir():
+            clear_place(workspace.path, path).mkdir()
     # A second try has a prompt of its own.
     copy_entry(workspace.baseline, workspace.path, PurePosixPath(PROMPT_FILE))
+
+
+def not_archived(folder: Path) -> list[PurePosixPath]:
+    """The files and folders that the work had, and its archive lacks."""
+    manifest = _manifest(folder)
+    return _inner_paths([*manifest.get("left_out", ()), *manifest.get("generated_folders", ())])
+
+
+def _manifest(folder: Path) -> Any:
+    try:
+        return json.loads((folder / MANIFEST).read_text())
+    except (OSError, ValueError) as error:
+        raise BenchError(f"{folder} holds no whole archive of the work") from error
+
+
+def _inner_paths(names: Iterable[str]) -> list[PurePosixPath]:
+    paths = map(PurePosixPath, names)
+    return [path for path in paths if not path.is_absolute() and ".." not in path.parts]
 
 
 def _keep(

@@ -214,3 +214,20 @@ def test_a_full_disk_is_the_benchs_fault():
         attempt = run.run()
     assert attempt.ending == Ending.BROKEN
     assert "No space left" in attempt.detail
+
+
+@pytest.mark.parametrize(
+    ("script", "ending"),
+    [
+        ("no-such-agent --go", Ending.BROKEN),
+        ("touch made; no-such-formatter", Ending.FINISHED),
+        (f"{stating(cost_usd=1)}; no-such-formatter", Ending.FINISHED),
+        ("exit 1", Ending.FINISHED),
+    ],
+)
+def test_a_program_that_is_missing_before_any_work_is_the_benchs_fault(script, ending):
+    assert attempt_of(script).ending == ending
+
+
+def test_a_figure_may_be_in_quotes():
+    assert attempt_of(stating(cost_usd="0.5", turns="many")).usage.cost_usd == 0.5

@@ -106,3 +106,4 @@ def test_other_plugins_neither_buy_runs_nor_reach_the_scoring(installed, tmp_pat
     assert sorted(project.cases().values()) == ["failure", "passed"]
     assert result.code == 1 and "Traceback" not in result.output
     assert "rep=1" in (project.path / "report.html").read_text()
+    assert project.run(*parallel, "-k", "rep=1", "--cov-fail-under=100").code == 0

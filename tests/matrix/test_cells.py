@@ -231,3 +231,8 @@ ANYTHING = st.recursive(
 def test_any_value_of_any_key_is_read_or_refused(load, key, value):
     with contextlib.suppress(BadInput):
         assert load(yaml.safe_dump({"tasks": "a", "factors": {"model": "gpt-5"}, key: value})).cells
+
+
+def test_two_models_without_dashes_are_not_one(load):
+    text = "tasks: rest-api-crud\nfactors:\n  model:\n    claude-opus-5\n    claude-sonnet-5\n"
+    assert "[one, two]" in refusal(load, text).cure

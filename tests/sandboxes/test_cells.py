@@ -17,6 +17,7 @@ from tests.support.boxes import eventually, write
 from tests.support.docker_engine import IMAGE
 from tests.support.hermetic import real_agents
 from tests.support.programs import PROJECT, need
+from tests.support.project import Project
 
 pytestmark = pytest.mark.slow
 
@@ -147,3 +148,15 @@ def test_kill_9_of_pytest_leaves_nothing(sandbox, project, sleepers, request):
         finally:
             os.killpg(run.pid, signal.SIGKILL)
     assert eventually(lambda: not sleepers.alive() and not containers(), seconds=10)
+
+
+def test_a_helper_that_the_sandbox_hides_from_a_command_is_an_error_with_its_cure(tmp_path):
+    need("bwrap")
+    project = Project(tmp_path / "project")
+    project.write("helper.sh", "echo hello > greeting")
+    project.agent('. "$HERE/helper.sh"')
+    project.matrix(sandbox="bubblewrap")
+    assert "mounts: [./helper.sh]" in project.run().output
+    project.matrix(sandbox="bubblewrap", profile={"mounts": ["./helper.sh"]})
+    project.run()
+    assert project.column("status") == ["error", "passed"]

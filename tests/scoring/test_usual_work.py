@@ -131,3 +131,12 @@ def test_no_check_runs_before_the_works_own_tests_have_ended(tmp_path):
     with work_on(task, {"test_slow.py": slow}) as (cell, workspace):
         assert verdict(scored(cell, workspace)).reason is None
         assert (workspace.path / "tested").stat().st_mtime < (tmp_path / "checked").stat().st_mtime
+
+
+def test_a_packages_module_may_be_named_like_a_test(tmp_path):
+    seed = {"seed/calc/__init__.py": "", "seed/tests/test_seed.py": "def test_it(): import calc"}
+    work = {
+        "calc/__init__.py": "from calc.test_utils import add",
+        "calc/test_utils.py": RIGHT["calc.py"],
+    }
+    assert verdict(score(make_task(tmp_path, seed | HIDDEN), work)).reason is None

@@ -29,3 +29,10 @@ def test_each_stack_gets_its_own_verdict(project):
     assert project.cases()["greet[agent=mine,mood=down,rep=1]"] == "error"
     assert "expected a mean of at most $2.00, got $5.00" in result.output
     assert result.code == 1
+
+
+def test_a_second_try_that_the_provider_took_leaves_no_verdict_to_gate_on(project):
+    project.agent("[ $RETORT_ATTEMPT = 1 ] || exit 75")
+    project.matrix(attempts=2, retries=0, expect={"pass_rate": 1})
+    assert "second try lost" in project.run().output
+    assert project.cases()["greet[agent=mine,expect]"] == "error"

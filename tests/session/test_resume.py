@@ -85,3 +85,44 @@ def test_a_resume_beside_a_live_session_is_refused(project):
     assert project.finish(first).code == 0
     assert "still running some of these cells" in second.output
     assert len(project.started()) == 1
+
+
+def change_the_check(project, command):
+    check = f"def test_runs(solution): assert solution.run({command!r}).returncode == 0"
+    project.write("greet/checks/test_greet.py", check)
+
+
+def test_an_empty_folder_survives_the_archive(project):
+    project.agent("mkdir -p logs/today; echo 'touch logs/today/x' > run.sh")
+    change_the_check(project, "sh run.sh")
+    assert project.run().code == 0
+    change_the_check(project, "sh run.sh ")
+    assert project.run("--retort-resume").code == 0
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        "mkdir env; touch env/pyvenv.cfg; echo true > env/go; p='sh env/go'",
+        "cp /bin/true app; p=./app",
+    ],
+    ids=["venv", "compiled"],
+)
+def test_work_that_needs_what_the_archive_left_out_is_not_failed_for_it(project, made):
+    project.agent(f"{made}; echo $p > run.sh")
+    project.matrix(attempts=2)
+    change_the_check(project, "sh run.sh")
+    assert project.run().code == 0
+    change_the_check(project, "sh run.sh ")
+    result = project.run("--retort-resume")
+    assert "gets its second try" in result.output
+    [(status, reason)] = project.column("status", "reason")
+    assert status == "error" and "which run.sh uses" in reason
+
+
+def test_an_edited_script_is_a_new_version_of_a_command_agent(project):
+    project.run()
+    project.agent("spend 2; solve")
+    assert "the version of mine changed" in project.run("--retort-resume").output
+    project.run()
+    assert "agent version" in project.retort("records").output

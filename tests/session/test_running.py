@@ -204,3 +204,8 @@ def test_kept_workspaces_are_one_commit_with_nothing_hidden(project):
     }
     assert len((work / "log").read_text().splitlines()) == 1
     assert "TASK.md" not in (work / "status").read_text()
+
+
+def test_a_failure_tells_of_an_agent_that_crashed(project):
+    project.agent("echo 'out of memory' >&2; exit 3")
+    assert "The agent exited with code 3." in project.run().output

@@ -143,3 +143,10 @@ def test_the_plan_of_exp55_resolves_agents_and_starts_nothing(project, monkeypat
     assert len(rows) == 15
     assert {tuple(row[1:4]) for row in rows} == {("claude-code", "claude-opus-5", "key")}
     assert not (project.path / ".retort").exists()
+
+
+def test_a_marker_takes_a_level_in_any_case_and_names_one_that_no_cell_has(project):
+    project.matrix(factors={"prompt": ["TDD", "none"]})
+    plan = project.run("--retort-plan", "-m", "not retort(prompt='TDD') or retort(prompt='tbd')")
+    assert "1 cell would run" in plan.output
+    assert "-m: no cell has prompt='tbd'" in plan.output
