@@ -102,7 +102,7 @@ def test_an_image_needs_nothing(docker_engine, root):
 def test_the_default_image_is_built_once_from_the_base(docker_engine, root, monkeypatch):
     builds, build = [], images._build
     monkeypatch.setattr(images, "_build", lambda *args: builds.append(build(*args)))
-    monkeypatch.setattr(images, "_digest", lambda text: f"test{os.getpid()}")
+    monkeypatch.setattr(images, "digest", lambda *parts: f"test{os.getpid()}")
     settings = SandboxSettings(base_image=IMAGE)
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda _: images.ready_image(docker_engine, settings), range(2)))
