@@ -48,6 +48,7 @@ CASES: dict[str, tuple[str, Callable[[], str]]] = {
 def refuse(folder: Path) -> tuple[float, float, float]:
     """The seconds, CPU seconds and peak megabytes of a pytest run that must end in a refusal."""
     command = [sys.executable, "-m", "pytest", "--collect-only", f"--retort-matrix={MATRIX}"]
+    command += ["-p", "no:hypothesispytest"]  # our own tests', which users do not have
     if (folder / DESIGN).exists():
         command.append(f"--retort-design={DESIGN}")
     with tempfile.TemporaryFile("w+") as output:

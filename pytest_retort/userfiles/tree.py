@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, Place
@@ -30,10 +31,10 @@ class _Open:
 
 class Tree:
     def __init__(self, path: Path) -> None:
-        self._path = path
         self._open = [_Open(False, Place(path), None, 0)]
         self._anchors: dict[str, tuple[Node, int, int]] = {}  # with its values and its depth
         self._values = 0
+        self._place = cache(partial(Place, path))  # by line: one may hold thousands of values
 
     def root(self) -> Node:
         documents = [node for node in self._open[0].children if node.value is not None]
@@ -41,10 +42,10 @@ class Tree:
             raise documents[1].error(
                 "A second document starts here.", "Remove the `---` line, or split the file."
             )
-        return documents[0] if documents else Node(None, Place(self._path, 1))
+        return documents[0] if documents else Node(None, self._place(1))
 
     def scalar(self, text: str | None, line: int, anchor: str | None = None) -> None:
-        node = Node(text, Place(self._path, line), anchored=anchor is not None)
+        node = Node(text, self._place(line), anchored=anchor is not None)
         if text and _NO_TEXT.search(text):
             raise node.error(f"{quote(text)} holds an escape that is no character.", "Remove it.")
         values = 1 + len(text or "") // _CHARACTERS_A_VALUE
@@ -52,7 +53,7 @@ class Tree:
         self._add(node, anchor, values, 0)
 
     def alias(self, anchor: str, line: int) -> None:
-        place = Place(self._path, line)
+        place = self._place(line)
         if anchor not in self._anchors:
             raise BadInput(
                 f"The alias {quote('*' + anchor)} has no finished anchor above it.",
@@ -65,7 +66,7 @@ class Tree:
         self._add(Node(node.value, place), None, values, depth)
 
     def open(self, line: int, anchor: str | None = None, *, is_mapping: bool) -> None:
-        place = Place(self._path, line)
+        place = self._place(line)
         self._check_depth(1, place)
         self._open.append(_Open(is_mapping, place, anchor, self._values))
         self._count(1, place)
