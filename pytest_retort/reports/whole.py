@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
@@ -20,7 +19,7 @@ from pytest_retort.reports.selection import Selection
 from pytest_retort.reports.size import Sizes
 from pytest_retort.reports.stats.best import best_document
 from pytest_retort.reports.stats.compare import compare_document
-from pytest_retort.reports.stats.effects import effects_document
+from pytest_retort.reports.stats.effects import effects_document, varied_factors
 from pytest_retort.reports.stats.summary import sampling_notes
 from pytest_retort.reports.steps import agent_steps, condensed_log, habits
 from pytest_retort.reports.task_plots import cost_against_time, spread_within_stacks
@@ -117,7 +116,8 @@ class Report:
         description = _description(task, results)
         document: Document = [Sentence(description)] if description else []
         document += self._note(task)
-        factors, is_large = _varied_factors(results), len(results) > MOST_UNFOLDED
+        factors = varied_factors([result for result in results if result.has_verdict])
+        is_large = len(results) > MOST_UNFOLDED
         document += _section("What to pick", best_document(results), folded=is_large)
         for factor in factors:
             comparison = compare_document(results, factor)
@@ -159,14 +159,6 @@ def _overview(results: Sequence[CellResult]) -> dict[str, object]:
         "stacks": len({result.stack for result in results}),
         **({"fastest_seconds": records[0], "slowest_seconds": records[-1]} if records else {}),
     }
-
-
-def _varied_factors(results: Sequence[CellResult]) -> list[str]:
-    levels = defaultdict(set)
-    for stack in dict.fromkeys(result.stack for result in results if result.has_verdict):
-        for factor, level in stack:
-            levels[factor].add(level)
-    return [factor for factor, seen in levels.items() if len(seen) > 1]
 
 
 def _description(task: str, results: Sequence[CellResult]) -> str:

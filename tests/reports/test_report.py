@@ -127,3 +127,10 @@ def test_the_command_helps_with_near_misses(results):
     assert retort("--version").out == f"retort {version('pytest-retort')}\n"
     assert "--where FACTOR=LEVEL" in retort("best", "--language", "go", code=2).err
     assert len(retort("export", "--dir", results, "--where=Model=Small").out.splitlines()) == 4
+
+
+def test_an_agent_that_only_follows_from_the_model_gets_no_section(tmp_path):
+    write_run(tmp_path, model="a", agent="x")
+    write_run(tmp_path, model="b", agent="y")
+    text = retort("report", "--dir", tmp_path).out
+    assert "By model" in text and "By agent" not in text

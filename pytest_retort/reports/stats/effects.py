@@ -49,7 +49,7 @@ def effects_document(
 ) -> Document:
     """With several tasks, the task is one more factor."""
     verdicts = [result for result in results if result.has_verdict]
-    factors = _varied(verdicts)
+    factors = varied_factors(verdicts)
     if not factors:
         return [Sentence("No factor varies among the runs with a verdict.")]
     cells = [_cell(result, factors) for result in verdicts]
@@ -68,7 +68,7 @@ def effects_document(
     return document + predictions(analyses, cells, most_predictions)
 
 
-def _varied(results: Sequence[CellResult]) -> list[str]:
+def varied_factors(results: Sequence[CellResult]) -> list[str]:
     stacks = [{"task": task, **dict(stack)} for task, stack in {(r.task, r.stack) for r in results}]
     names = sorted({name for stack in stacks for name in stack}, key=lambda n: (n != "model", n))
     factors = [name for name in names if len({stack.get(name) for stack in stacks}) > 1]
