@@ -150,8 +150,10 @@ class Suite:
             return result
         if not self.sources:
             return replace(result, coverage_note="it has no source apart from its tests")
-        if result.problem or not result.cases:
+        if result.problem:
             return replace(result, coverage_note="its tests did not run to their end")
+        if not result.cases:
+            return replace(result, coverage_note="no test ran")
         if not self._coverage_summary.exists():
             script, settings = self._probe / "retort_coverage.py", self._probe / "settings.json"
             self.site.box.run(["python", str(script), str(settings)], cwd=self.site.scratch)

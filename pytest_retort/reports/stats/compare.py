@@ -126,9 +126,10 @@ def _spread(summaries: Mapping[str, Summary]) -> Iterator[str]:
 
 def _leaders(summaries: Mapping[str, Summary]) -> Iterator[str]:
     """A lead is clear if its interval lies apart from every other level's."""
+    passing = {level: each for level, each in summaries.items() if each.pass_rate.value}
     for title, name in (("cheapest per pass", "cost_per_pass"), ("fastest", "time")):
         known: dict[str, Estimate] = {
-            level: each for level, summary in summaries.items() if (each := getattr(summary, name))
+            level: each for level, summary in passing.items() if (each := getattr(summary, name))
         }
         if len({each.value for each in known.values()}) > 1:
             level = min(known, key=lambda level: known[level].value)

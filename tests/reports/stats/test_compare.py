@@ -53,7 +53,7 @@ def test_models_are_compared_across_their_own_agents():
 def test_it_says_which_level_leads_and_how_surely():
     figures = {"a": [(10, 1), (30, 1.1), (20, 0.9)], "b": [(12, 9), (33, 9.1), (21, 8.9)]}
     runs = [make_run(model=m, duration_seconds=s, cost_usd=c) for m in "ab" for s, c in figures[m]]
-    _, text = compared(runs)
+    _, text = compared([*runs, make_run(model="c", status="failed", duration_seconds=1)])
     assert "The cheapest per pass is clearly a." in text
     assert "The fastest is a, but not clearly." in text
     assert "No level clearly passes most often." in text
