@@ -73,6 +73,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, object]:
     if not getattr(early_config.known_args_namespace, "retort_matrix", None):
         return (yield)
+    from pytest_retort.session.plain_imports import import_plainly
+
+    import_plainly()
     from pytest_retort.session.startup import matrix_conftests
 
     with matrix_conftests(early_config):
