@@ -152,9 +152,15 @@ def _unseen_file(job: Job, complaint: str) -> Path | None:
     profile, words = job.cell.profile, set(re.findall(r"[\w.-]+", complaint))
     for folder in dict.fromkeys(file.parent for file in _own_files(profile)) if words else ():
         for file in sorted(folder.iterdir()):
-            if {file.name, file.stem} & words and job.box.run(["test", "-e", str(file)]).returncode:
+            is_asked_for = {file.name, file.stem} & words and not _must_stay_hidden(job, file)
+            if is_asked_for and job.box.run(["test", "-e", str(file)]).returncode:
                 return file.relative_to(profile.folder.absolute())
     return None
+
+
+def _must_stay_hidden(job: Job, file: Path) -> bool:
+    """It is, or holds, a task's answers or the results."""
+    return any(each.resolve().is_relative_to(file.resolve()) for each in job.workspace.spec.hidden)
 
 
 def _anchored(word: str, folder: Path) -> str:

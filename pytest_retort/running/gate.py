@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from pytest_retort.matrix.value import Expectation
-from pytest_retort.reports.figures import dollars, duration, percent
+from pytest_retort.reports.figures import dollars, duration, percent, plural
 from pytest_retort.running.names import escape, resolved_levels, stack_id
 from pytest_retort.running.orders import Entry, Outcome
 from pytest_retort.running.outcome import latest_result
@@ -35,11 +35,16 @@ def _judge(expect: Expectation, entries: Sequence[Entry], attempts: int) -> Outc
     passes = sum(result.passed for result in results)
     rate = passes / len(results)
     properties += [("replicates", str(len(results))), ("pass_rate", str(rate))]
+    owed = sum(entry.owes_second_try(attempts) for entry in entries)
     missed, unknown = [], []
     if rate < expect.pass_rate:
         missed.append(
             f"pass_rate: expected at least {percent(expect.pass_rate)}, "
             f"got {percent(rate)} ({passes} of {len(results)})"
+        )
+    elif owed and passes / (len(results) + owed) < expect.pass_rate:
+        unknown.append(
+            f"pass_rate: it depends on {plural(owed, 'second try', 'second tries')} still owed"
         )
     for name, show in (("cost_usd", dollars), ("duration_seconds", duration)):
         most, mean = getattr(expect, name), _mean(results, name)

@@ -160,3 +160,12 @@ def test_a_helper_that_the_sandbox_hides_from_a_command_is_an_error_with_its_cur
     project.matrix(sandbox="bubblewrap", profile={"mounts": ["./helper.sh"]})
     project.run()
     assert project.column("status") == ["error", "passed"]
+
+
+def test_a_command_that_fails_to_read_the_checks_fails_and_is_offered_no_mount(tmp_path):
+    need("bwrap")
+    project = Project(tmp_path / "project")
+    project.agent('cat "$HERE/greet/checks/test_greet.py"')
+    project.matrix(sandbox="bubblewrap")
+    assert "mounts:" not in project.run().output
+    assert project.column("status") == ["failed"]

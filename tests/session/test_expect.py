@@ -36,3 +36,11 @@ def test_a_second_try_that_the_provider_took_leaves_no_verdict_to_gate_on(projec
     project.matrix(attempts=2, retries=0, expect={"pass_rate": 1})
     assert "second try lost" in project.run().output
     assert project.cases()["greet[agent=mine,expect]"] == "error"
+
+
+@pytest.mark.parametrize(("pass_rate", "gate"), [(1, "error"), (0.5, "passed")])
+def test_lost_second_tries_do_not_leave_the_passes_to_decide_alone(project, pass_rate, gate):
+    project.agent("[ $RETORT_ATTEMPT = 1 ] || exit 75; [ $RETORT_REPLICATE = 1 ] || solve")
+    project.matrix(replicates=2, attempts=2, retries=0, expect={"pass_rate": pass_rate})
+    project.run()
+    assert project.cases()["greet[agent=mine,expect]"] == gate
