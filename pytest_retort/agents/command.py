@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import shlex
@@ -128,7 +129,14 @@ def _own_files(profile: Profile) -> list[Path]:
 def _version(profile: Profile) -> str | None:
     """A script states none, so an edit of it is a new one."""
     files = [file for file in _own_files(profile) if os.access(file, os.R_OK)]
-    return digest([file_digest(file.resolve()) for file in files]) if files else None
+    contents = [_content(file.resolve(), file.stat().st_ctime_ns) for file in files]
+    return digest(contents) if files else None
+
+
+@functools.cache
+def _content(file: Path, changed: int) -> str:
+    """Read once until it changes: every cell asks, and an argument may be a model's weights."""
+    return file_digest(file)
 
 
 def _why_it_never_began(job: Job, attempt: Attempt) -> str | None:

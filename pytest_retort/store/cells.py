@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -19,6 +19,12 @@ Number = TypeVar("Number", int, float)
 
 def cell_key(task: str, factors: Mapping[str, str], replicate: int) -> CellKey:
     return task, tuple(sorted(factors.items())), replicate
+
+
+def varying(stacks: Collection[Mapping[str, str]]) -> list[str]:
+    """The factors whose level is not the same in all, sorted. Having none is a level too."""
+    names = sorted({name for stack in stacks for name in stack})
+    return [name for name in names if len({stack.get(name) for stack in stacks}) > 1]
 
 
 def levels_of(run: Run) -> dict[str, str]:

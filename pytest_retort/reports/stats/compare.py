@@ -18,7 +18,7 @@ from pytest_retort.reports.stats.summary import (
     summary_columns,
     summary_row,
 )
-from pytest_retort.store.cells import CellResult, Stack
+from pytest_retort.store.cells import CellResult, Stack, varying
 
 UNSET = "unset"
 
@@ -146,9 +146,7 @@ def _leaders(summaries: Mapping[str, Summary]) -> Iterator[str]:
 
 
 def _in_the_way(cells: Cells) -> str:
-    stacks = [dict(rest) for rest in cells]
-    names = dict.fromkeys(name for stack in stacks for name in stack)
-    varied = [name for name in names if len({stack.get(name) for stack in stacks}) > 1]
+    varied = varying([dict(rest) for rest in cells])
     return f" They also differ in {listing(varied)}." if varied else ""
 
 

@@ -13,7 +13,7 @@ from pytest_retort.reports.stats.intervals import ALPHA, holm
 from pytest_retort.reports.stats.predictions import predictions
 from pytest_retort.reports.stats.responses import RESPONSES, Response
 from pytest_retort.reports.stats.summary import estimate_cells, estimate_columns
-from pytest_retort.store.cells import CellResult
+from pytest_retort.store.cells import CellResult, varying
 
 if TYPE_CHECKING:
     from pytest_retort.reports.stats.analysis import Analysis
@@ -70,8 +70,7 @@ def effects_document(
 
 def varied_factors(results: Sequence[CellResult]) -> list[str]:
     stacks = [{"task": task, **dict(stack)} for task, stack in {(r.task, r.stack) for r in results}]
-    names = sorted({name for stack in stacks for name in stack}, key=lambda n: (n != "model", n))
-    factors = [name for name in names if len({stack.get(name) for stack in stacks}) > 1]
+    factors = sorted(varying(stacks), key=lambda name: name != "model")
     chosen = any("agent" in result.run.factors for result in results)
     if "agent" in factors and "model" in factors and not chosen and follows_from_model(results):
         factors.remove("agent")  # nobody chose it: it is part of what a model means

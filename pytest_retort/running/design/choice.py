@@ -16,6 +16,7 @@ from pytest_retort.running.design.confounding import confounding_lines
 from pytest_retort.running.design.optimal import Point, choose, rank
 from pytest_retort.running.names import cell_name, resolved_levels
 from pytest_retort.running.resume import EarlierResults
+from pytest_retort.store.cells import varying
 from pytest_retort.store.database import Store
 from pytest_retort.store.serialising import read_value, write_value
 from pytest_retort.values.cell import Cell
@@ -45,8 +46,7 @@ class TaskGrid:
 
     def __init__(self, cells: Sequence[Cell]) -> None:
         self.task = cells[0].task.name
-        names = sorted({name for cell in cells for name in cell.factors})
-        self.factors = [name for name in names if len({c.factors.get(name) for c in cells}) > 1]
+        self.factors = varying([cell.factors for cell in cells])
         self.cells: dict[Point, list[Cell]] = defaultdict(list)
         for cell in cells:
             self.cells[tuple(cell.factors.get(name, UNSET) for name in self.factors)].append(cell)
