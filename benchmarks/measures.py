@@ -16,7 +16,7 @@ from pytest_retort.languages.python import LINT_RULES
 from pytest_retort.running.authoring.trials import solved, trial_cell
 from pytest_retort.running.registry import load_registry
 from pytest_retort.scoring.measures.protocol import Work
-from pytest_retort.scoring.measuring import take_measures, written_files
+from pytest_retort.scoring.measures.run import take_measures, written_files
 from pytest_retort.task.load import load_task
 
 LINES = 10_000

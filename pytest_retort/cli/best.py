@@ -6,9 +6,9 @@ import argparse
 
 from pytest_retort.cli.options import add_report_options, selection_from, share
 from pytest_retort.cli.output import closing_notes, no_runs, print_document
+from pytest_retort.reports.best import RELIABLE, best_document
 from pytest_retort.reports.document import Document, Heading
 from pytest_retort.reports.records import by_task
-from pytest_retort.reports.stats.best import RELIABLE, best_document
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,7 +6,7 @@ import argparse
 
 from pytest_retort.cli.options import add_report_options, selection_from
 from pytest_retort.cli.output import closing_notes, no_runs, print_document
-from pytest_retort.reports.stats.effects import MOST_PREDICTIONS, effects_document
+from pytest_retort.reports.effects import MOST_PREDICTIONS, effects_document
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

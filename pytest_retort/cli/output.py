@@ -11,7 +11,7 @@ from pytest_retort.reports.document import Document, Heading, Sentence
 from pytest_retort.reports.marks import caveats
 from pytest_retort.reports.render import RENDERERS, one_line
 from pytest_retort.reports.selection import Selection
-from pytest_retort.reports.stats.summary import sampling_notes
+from pytest_retort.reports.summary import sampling_notes
 
 
 def print_document(document: Document, format: str, path: Path | None = None) -> None:

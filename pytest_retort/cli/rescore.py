@@ -17,7 +17,7 @@ from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.running.registry import Registry, load_registry
 from pytest_retort.running.rescore import cell_of, rescore_run
-from pytest_retort.scoring.judge.reach import reach_of
+from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.scoring.preflight import check_task
 from pytest_retort.store.database import Store
 from pytest_retort.store.folder import RunFolder
@@ -95,8 +95,8 @@ def _cells(
     for launch in launches:
         task, judge = tasks[launch.task, launch.task_source]
         cells.append(cell_of(launch, task, sandbox=sandbox, judge=judge))
-    if cells and (reach := reach_of(cells[0])):
-        reach.check_ready()
+    if cells and (connection := judge_connection(cells[0])):
+        connection.check_ready()
     return cells
 
 

@@ -6,8 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pytest_retort.errors import BadInput
+from pytest_retort.reports.best import best_document
 from pytest_retort.reports.columns import RESULT_COLUMNS, result_row
+from pytest_retort.reports.compare import compare_document
 from pytest_retort.reports.document import Column, Document, Heading, Note, Sentence, Table
+from pytest_retort.reports.effects import effects_document, varied_factors
 from pytest_retort.reports.figures import count, dollars, duration, listing, plural
 from pytest_retort.reports.friction import friction_document
 from pytest_retort.reports.marks import caveats
@@ -17,11 +20,8 @@ from pytest_retort.reports.records import RANKINGS, by_task, holders, task_recor
 from pytest_retort.reports.run_page import MOST_LOG_LINES, run_document
 from pytest_retort.reports.selection import Selection
 from pytest_retort.reports.size import Sizes
-from pytest_retort.reports.stats.best import best_document
-from pytest_retort.reports.stats.compare import compare_document
-from pytest_retort.reports.stats.effects import effects_document, varied_factors
-from pytest_retort.reports.stats.summary import sampling_notes
 from pytest_retort.reports.steps import agent_steps, condensed_log, habits
+from pytest_retort.reports.summary import sampling_notes
 from pytest_retort.reports.task_plots import cost_against_time, spread_within_stacks
 from pytest_retort.reports.tool_use import tool_use_document
 from pytest_retort.store.cells import CellResult

@@ -11,7 +11,7 @@ from pytest_retort.errors import BadInput, BenchError, Place
 from pytest_retort.matrix.value import Matrix
 from pytest_retort.reports.figures import listing
 from pytest_retort.running.venue import Venue
-from pytest_retort.scoring.judge.reach import reach_of
+from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.values.cell import Cell, JudgeSettings
 
 PAYERS = {
@@ -35,7 +35,7 @@ class Briefing:
         ]
         # All cells of a matrix have the same judge.
         self.judges = [
-            (judge.settings, judge.inspect()) for judge in map(reach_of, cells[:1]) if judge
+            (judge.settings, judge.inspect()) for judge in map(judge_connection, cells[:1]) if judge
         ]
 
     @property

@@ -15,7 +15,7 @@ from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.scoring.bench import scoring_bench
 from pytest_retort.scoring.build import SCRIPT
 from pytest_retort.scoring.judge.model import judge_for
-from pytest_retort.scoring.measuring import written_files
+from pytest_retort.scoring.measures.run import written_files
 from pytest_retort.scoring.score import DEPENDENCIES, score_work
 from pytest_retort.store.folder import RunFolder, new_run_id
 from pytest_retort.values.attempt import Attempt

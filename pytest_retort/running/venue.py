@@ -14,7 +14,7 @@ from pytest_retort.running.bench import Benches
 from pytest_retort.running.registry import Registry
 from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.sandboxes.protocol import Sandbox
-from pytest_retort.scoring.judge.reach import reach_of
+from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.scoring.preflight import check_task
 from pytest_retort.store.folder import RunFolder, new_run_id
 from pytest_retort.values.cell import Cell, SandboxSettings
@@ -66,7 +66,7 @@ class Venue:
     def redactor(self, cell: Cell) -> Redactor:
         passed = passed_variables(cell.task)
         secrets = [*passed.values(), *self.registry.agent_for(cell).secrets(cell).values()]
-        judge = reach_of(cell)
+        judge = judge_connection(cell)
         return Redactor([*secrets, *(judge.secrets().values() if judge else ())])
 
     def check_task(self, cell: Cell) -> None:
@@ -79,7 +79,7 @@ class Venue:
         readiness = self.registry.agent_for(cell).inspect(cell)
         if missing := readiness.missing or self.registry.tool_for(cell).missing():
             raise MissingProgram(missing)
-        if judge := reach_of(cell):
+        if judge := judge_connection(cell):
             judge.check_ready()
         if self.judge_trouble:
             raise BenchError(self.judge_trouble)

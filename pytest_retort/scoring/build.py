@@ -10,14 +10,16 @@ from pytest_retort.errors import BenchError
 from pytest_retort.languages.common.job import bench_fault, output_of
 from pytest_retort.languages.common.sources import text_of
 from pytest_retort.sandboxes.protocol import Box, Completed
-from pytest_retort.scoring.checks.values import Limits
+from pytest_retort.scoring.checks.values import Timeouts
 from pytest_retort.workspace.layout import Workspace
 
 SCRIPT = "build.sh"
 
 
 class Build:
-    def __init__(self, workspace: Workspace, project: Path, seconds: float = Limits.build) -> None:
+    def __init__(
+        self, workspace: Workspace, project: Path, seconds: float = Timeouts.build
+    ) -> None:
         top = workspace.path / workspace.workdir
         # A project one folder down may keep its `run.sh` at the top.
         self.folder = top if (top / "run.sh").is_file() else project

@@ -6,7 +6,7 @@ import re
 
 from pytest_retort.errors import BadInput, Place
 from pytest_retort.languages.common.sources import text_of
-from pytest_retort.scoring.checks.collect import prove_importable
+from pytest_retort.scoring.checks.run import prove_importable
 from pytest_retort.task.markers import find_checks
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.task import Task

@@ -15,12 +15,11 @@ from typing import Any
 from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.sandboxes.protocol import Box
 from pytest_retort.scoring.bench import scoring_bench
-from pytest_retort.scoring.checks.launch import Child
-from pytest_retort.scoring.checks.run import loading_checks, run_checks
+from pytest_retort.scoring.checks.run import ChecksProcess, loading_checks, run_checks
 from pytest_retort.scoring.checks.values import CheckResult
-from pytest_retort.scoring.judging import Judge, JudgeFailed, Question, merge
+from pytest_retort.scoring.judge.protocol import Judge, JudgeFailed, Question, merge
 from pytest_retort.scoring.measures.protocol import Measure, Work
-from pytest_retort.scoring.measuring import describe, take_measures, written_files
+from pytest_retort.scoring.measures.run import describe, take_measures, written_files
 from pytest_retort.scoring.requirements import decide, requirements_of, unclaimed
 from pytest_retort.scoring.suites import Suites
 from pytest_retort.values.attempt import Attempt
@@ -111,7 +110,7 @@ class Scoring:
             (self._logs.parent / DEPENDENCIES).write_text(frozen, encoding="utf-8")
 
     def _run_checks(
-        self, child: Child | None, suites: Suites, own: SuiteResult, box: Box
+        self, child: ChecksProcess | None, suites: Suites, own: SuiteResult, box: Box
     ) -> Sequence[CheckResult]:
         result = run_checks(
             child,

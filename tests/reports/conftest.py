@@ -1,6 +1,6 @@
 import pytest
 
-import pytest_retort.reports.stats  # noqa: F401  (limits numpy's threads before a test imports it)
+import pytest_retort.stats  # noqa: F401  (limits numpy's threads before a test imports it)
 
 
 @pytest.fixture(autouse=True)

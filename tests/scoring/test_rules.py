@@ -8,7 +8,7 @@ from pytest_retort.errors import BadInput, BenchError
 from pytest_retort.running.authoring.trials import trial_cell
 from pytest_retort.scoring.bench import scoring_bench
 from pytest_retort.scoring.hidden import HiddenFiles
-from pytest_retort.scoring.judging import Answer, JudgeFailed, merge
+from pytest_retort.scoring.judge.protocol import Answer, JudgeFailed, merge
 from pytest_retort.scoring.overlay import Overlay
 from pytest_retort.scoring.preflight import check_task
 from pytest_retort.scoring.requirements import decide, in_words

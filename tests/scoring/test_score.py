@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_retort.errors import NotMeasured
-from pytest_retort.scoring.judging import Answer, JudgeFailed, Opinion
+from pytest_retort.scoring.judge.protocol import Answer, JudgeFailed, Opinion
 from pytest_retort.scoring.measures.protocol import Measure
 from pytest_retort.values.attempt import Usage
 from pytest_retort.values.score import Judgement, Measurement

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pytest_retort.languages.python import Python
 from pytest_retort.scoring.checks.run import loading_checks, run_checks
-from pytest_retort.scoring.checks.values import Limits, OwnTests
+from pytest_retort.scoring.checks.values import OwnTests, Timeouts
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
 from tests.support.boxes import SANDBOXES, box_spec, write
@@ -42,7 +42,7 @@ def check(folder, checks, work=None, *, tests=lambda: OwnTests(3, 1, 2), **limit
     task, log = task_with(folder, checks), folder / "checks.log"
     with loading_checks(task, workspace, log) as child, workspace.open() as box:
         return run_checks(
-            child, task, workspace, box, project=spec.cwd, tests=tests, limits=Limits(**limits)
+            child, task, workspace, box, project=spec.cwd, tests=tests, limits=Timeouts(**limits)
         )
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from pytest_retort.scoring.measures.protocol import Work
+from pytest_retort.scoring.measures.run import take_measures, written_files
 from pytest_retort.scoring.measures.static import measure_folder
-from pytest_retort.scoring.measuring import take_measures, written_files
 from tests.support.scoring import make_task, registry, under, work_on, write_files
 
 

@@ -12,9 +12,9 @@ from pytest_retort.errors import BadInput, RetortError
 from pytest_retort.running.authoring.trials import solved, trial_cell
 from pytest_retort.running.registry import Registry
 from pytest_retort.scoring.ids import bare, names
+from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.scoring.judge.model import judge_for, total_usage
-from pytest_retort.scoring.judge.reach import reach_of
-from pytest_retort.scoring.judging import JudgeFailed
+from pytest_retort.scoring.judge.protocol import JudgeFailed
 from pytest_retort.scoring.preflight import check_task
 from pytest_retort.scoring.score import score_work
 from pytest_retort.userfiles.names import unknown
@@ -133,7 +133,7 @@ def verify_task(
     """Raises BadInput for a task that is broken, or that has no right solution."""
     check_task(task, has_judge=options.judge is not None)
     plan = _plan(task, registry, options)
-    if judge := reach_of(trial_cell(task, plan[0][1], judge=options.judge)):
+    if judge := judge_connection(trial_cell(task, plan[0][1], judge=options.judge)):
         judge.check_ready()
     material(task)
 

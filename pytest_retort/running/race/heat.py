@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from pytest_retort.reports.stats.intervals import wilson
+from pytest_retort.stats.intervals import wilson
 
 Z = 1.645  # one-sided, 95%
 USUAL_NOISE = 0.25  # between the log amounts of replicates, until the heat has measured its own

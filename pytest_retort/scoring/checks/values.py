@@ -15,7 +15,7 @@ class OwnTests:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Limits:
+class Timeouts:
     """How many seconds a solution gets."""
 
     build: float = 600
@@ -35,7 +35,7 @@ class Subject:
     language: str
     seed: Path
     env: Mapping[str, str]
-    limits: Limits
+    limits: Timeouts
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,11 @@ from typing import Any, TypeVar
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.errors import BenchError
 from pytest_retort.scoring.judge.blind import Blindfold
+from pytest_retort.scoring.judge.connection import JudgeConnection, judge_connection
 from pytest_retort.scoring.judge.exhibits import exhibits_of
 from pytest_retort.scoring.judge.prompts import coverage_prompt, verdicts_prompt
-from pytest_retort.scoring.judge.reach import Reach, reach_of
+from pytest_retort.scoring.judge.protocol import Answer, JudgeFailed, Question
 from pytest_retort.scoring.judge.replies import Unreadable, read_uncovered, read_verdicts
-from pytest_retort.scoring.judging import Answer, JudgeFailed, Question
 from pytest_retort.values.attempt import Attempt, Ending, Usage
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.score import Judgement
@@ -38,13 +38,18 @@ class ModelJudge:
     """A `Judge`, for one question."""
 
     def __init__(
-        self, reach: Reach, cell: Cell, workspace: Workspace, logs: Path, redactor: Redactor
+        self,
+        connection: JudgeConnection,
+        cell: Cell,
+        workspace: Workspace,
+        logs: Path,
+        redactor: Redactor,
     ) -> None:
-        self._reach, self._cell, self._workspace = reach, cell, workspace
+        self._connection, self._cell, self._workspace = connection, cell, workspace
         self._logs, self._redactor = logs, redactor
         self._tries: list[Attempt] = []
         self._left_out: tuple[str, ...] = ()
-        length = reach.settings.profile.options.get("context_length")
+        length = connection.settings.profile.options.get("context_length")
         self._room = min(ROOM, int(length) * ROOM_FOR_A_TOKEN) if length else ROOM
         self.hopeless: str | None = None  # why the next cell would fare no better
 
@@ -60,7 +65,7 @@ class ModelJudge:
             self._left_out = exhibits.left_out
             return verdicts_prompt(question.prompt, requirements, exhibits, said)
 
-        ids, model = [each.id for each in requirements], self._reach.settings.model
+        ids, model = [each.id for each in requirements], self._connection.settings.model
         answer = self._ask(prompt, lambda reply: read_verdicts(reply, ids, model))
         return replace(answer, judgement=self.record(answer.judgement))
 
@@ -73,7 +78,7 @@ class ModelJudge:
         """With the last reply, what was left out, and the cost of all tries."""
         replies = [each.last_message for each in self._tries if each.last_message]
         return replace(
-            judgement or Judgement(model=self._reach.settings.model),
+            judgement or Judgement(model=self._connection.settings.model),
             reply=replies[-1] if replies else "",
             left_out=self._left_out,
             usage=total_usage([each.usage for each in self._tries]),
@@ -100,7 +105,7 @@ class ModelJudge:
 
     def _try(self, prompt: str) -> Attempt:
         try:
-            attempt = self._reach.ask(prompt, self._workspace, self._logs)
+            attempt = self._connection.ask(prompt, self._workspace, self._logs)
         except (BenchError, OSError) as error:
             raise JudgeFailed(str(error), self.record() if self._tries else None) from error
         if attempt.keyboard_interrupt:
@@ -113,9 +118,13 @@ def judge_for(
     cell: Cell, workspace: Workspace, folder: Path, redactor: Redactor | None = None
 ) -> ModelJudge | None:
     """`folder` is the run's. `redactor` keeps a key that was left in the work from the judge."""
-    reach = reach_of(cell)
+    connection = judge_connection(cell)
     logs = folder / "scoring" / "judge"
-    return ModelJudge(reach, cell, workspace, logs, redactor or Redactor(())) if reach else None
+    return (
+        ModelJudge(connection, cell, workspace, logs, redactor or Redactor(()))
+        if connection
+        else None
+    )
 
 
 def total_usage(parts: Sequence[Usage]) -> Usage:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from pytest_retort.agents.logs.events import Event, amount, tables, text
-from pytest_retort.scoring.judging import Answer, Opinion
+from pytest_retort.scoring.judge.protocol import Answer, Opinion
 from pytest_retort.values.score import Finding, Judgement
 
 MOST_STARTS = 200  # of what may be a JSON object

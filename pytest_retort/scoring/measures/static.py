@@ -18,8 +18,8 @@ from pytest_retort.scoring.measures.functions import Functions
 from pytest_retort.scoring.measures.grades import CodeQuality, Maintainability
 from pytest_retort.scoring.measures.lint import Lint
 from pytest_retort.scoring.measures.protocol import StaticWork, Work
+from pytest_retort.scoring.measures.run import LOCK_FILES, take_measures
 from pytest_retort.scoring.measures.size import Files, Lines
-from pytest_retort.scoring.measuring import LOCK_FILES, take_measures
 from pytest_retort.values.score import Measurement, WrittenFile
 from pytest_retort.workspace.changes import non_blank_lines
 

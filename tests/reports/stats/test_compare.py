@@ -3,9 +3,9 @@ import re
 
 import pytest
 
+from pytest_retort.reports.best import best_document
+from pytest_retort.reports.compare import compare_document
 from pytest_retort.reports.render import as_json, as_text
-from pytest_retort.reports.stats.best import best_document
-from pytest_retort.reports.stats.compare import compare_document
 from pytest_retort.store.cells import cell_results
 from tests.support.commands import retort
 from tests.support.programs import outside_data

@@ -5,8 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
+from pytest_retort.reports.effects import effects_document
 from pytest_retort.reports.render import as_json
-from pytest_retort.reports.stats.effects import effects_document
 from pytest_retort.store.cells import cell_results
 from tests.support.runs import make_run
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from pytest_retort.reports.stats.baseline import pooled_change
-from pytest_retort.reports.stats.intervals import all_pass, holm, rate_of, ratio_of_sums
+from pytest_retort.reports.baseline import pooled_change
+from pytest_retort.stats.intervals import all_pass, holm, rate_of, ratio_of_sums
 
 TRIALS = 2000
 

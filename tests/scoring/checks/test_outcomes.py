@@ -5,7 +5,7 @@ import psutil
 import pytest
 
 from pytest_retort.errors import BadInput, BenchError, MissingProgram
-from pytest_retort.scoring.checks.collect import prove_importable
+from pytest_retort.scoring.checks.run import prove_importable
 from tests.support.boxes import eventually, write
 from tests.support.checking import check, evidence, task_with
 from tests.support.programs import PROJECT

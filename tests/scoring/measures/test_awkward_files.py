@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from pytest_retort.scoring.measures.parts import patience, texts
 from pytest_retort.scoring.measures.protocol import StaticWork
+from pytest_retort.scoring.measures.run import take_measures
 from pytest_retort.scoring.measures.static import MEASURES, NO_SEED
-from pytest_retort.scoring.measuring import take_measures
 from pytest_retort.values.score import WrittenFile
 from tests.support.measures import SAMPLES, plain, read
 from tests.support.scoring import registry

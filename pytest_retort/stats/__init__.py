@@ -1,4 +1,4 @@
-"""Comparisons, effects and picks, each with the strength of its evidence."""
+"""Statistics: numbers in, numbers out, with no store and no wording."""
 
 import os
 

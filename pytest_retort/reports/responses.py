@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pytest_retort.reports.figures import dollars, duration, percent, times
-from pytest_retort.reports.stats.intervals import Estimate
-from pytest_retort.reports.stats.summary import Figure, whole_cost, whole_time
+from pytest_retort.reports.summary import Figure, whole_cost, whole_time
+from pytest_retort.stats.intervals import Estimate
 from pytest_retort.store.cells import CellResult
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from pytest_retort.reports.stats.intervals import t_quantile
-from pytest_retort.reports.stats.model import Data, Fit
+from pytest_retort.stats.intervals import t_quantile
+from pytest_retort.stats.model import Data, Fit
 
 NEUTRAL_LEVELS = ("none", "default", "unset", "low")
 LEAST_SPARE_RUNS = 4  # to test an interaction

@@ -10,7 +10,7 @@ from typing import Any
 from pytest_retort.reports.document import Column, Shown
 from pytest_retort.reports.figures import count, dollars, duration, percent
 from pytest_retort.reports.marks import group_marks, is_lower_bound
-from pytest_retort.reports.stats.intervals import Estimate, all_pass, rate_of, ratio_of_sums
+from pytest_retort.stats.intervals import Estimate, all_pass, rate_of, ratio_of_sums
 from pytest_retort.store.cells import CellResult
 
 RELIABILITY_RUNS = 3

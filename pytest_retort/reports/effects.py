@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from pytest_retort.reports.compare import UNSET, follows_from_model
 from pytest_retort.reports.document import Column, Document, Heading, Sentence, Shown, Table
 from pytest_retort.reports.figures import count, listing, plural
 from pytest_retort.reports.plots import Interval, interval_plot
-from pytest_retort.reports.stats.compare import UNSET, follows_from_model
-from pytest_retort.reports.stats.intervals import ALPHA, holm
-from pytest_retort.reports.stats.predictions import predictions
-from pytest_retort.reports.stats.responses import RESPONSES, Response
-from pytest_retort.reports.stats.summary import estimate_cells, estimate_columns
+from pytest_retort.reports.predictions import predictions
+from pytest_retort.reports.responses import RESPONSES, Response
+from pytest_retort.reports.summary import estimate_cells, estimate_columns
+from pytest_retort.stats.intervals import ALPHA, holm
 from pytest_retort.store.cells import CellResult, varying
 
 if TYPE_CHECKING:
-    from pytest_retort.reports.stats.analysis import Analysis
+    from pytest_retort.stats.analysis import Analysis
 
 MOST_PREDICTIONS = 20
 MOST_PLOTTED = 24
@@ -85,8 +85,8 @@ def _cell(result: CellResult, factors: Sequence[str]) -> dict[str, str]:
 def _analyse(
     results: Sequence[CellResult], cells: Sequence[dict[str, str]], factors: Sequence[str]
 ) -> tuple[dict[Response, Analysis], list[str]]:
-    from pytest_retort.reports.stats.analysis import Analysis
-    from pytest_retort.reports.stats.model import Data
+    from pytest_retort.stats.analysis import Analysis
+    from pytest_retort.stats.model import Data
 
     analyses, remarks = {}, []
     for response in RESPONSES:

@@ -21,7 +21,7 @@ MOST_TURNS = 4  # a CLI asks again after a call of a tool that is not there
 RETRIES = 3
 
 
-class Reach:
+class JudgeConnection:
     """The way to the judge of a cell. It holds nothing of the cell's own stack."""
 
     def __init__(self, settings: JudgeSettings, cell: Cell) -> None:
@@ -58,8 +58,8 @@ class Reach:
             return self._agent.run(Job(cell=self._cell, workspace=workspace, box=box, folder=logs))
 
 
-def reach_of(cell: Cell) -> Reach | None:
-    return Reach(cell.judge, cell) if cell.judge else None
+def judge_connection(cell: Cell) -> JudgeConnection | None:
+    return JudgeConnection(cell.judge, cell) if cell.judge else None
 
 
 @contextmanager

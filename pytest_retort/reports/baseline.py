@@ -9,8 +9,8 @@ from typing import Any
 
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import count, dollars, duration, listing, plural, stack_label
-from pytest_retort.reports.stats.intervals import wilson
-from pytest_retort.reports.stats.summary import mean_of, whole_cost, whole_time
+from pytest_retort.reports.summary import mean_of, whole_cost, whole_time
+from pytest_retort.stats.intervals import wilson
 from pytest_retort.store.cells import CellResult, Stack
 
 WORSE, NO_WORSE, CANNOT_TELL = "worse", "no worse", "cannot tell"

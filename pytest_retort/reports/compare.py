@@ -9,8 +9,7 @@ from typing import Any
 from pytest_retort.reports.document import Column, Document, Sentence, Shown, Table
 from pytest_retort.reports.figures import listing, plural, ratio_of, stack_label, times
 from pytest_retort.reports.marks import group_marks
-from pytest_retort.reports.stats.intervals import Estimate
-from pytest_retort.reports.stats.summary import (
+from pytest_retort.reports.summary import (
     RELIABILITY_RUNS,
     Summary,
     lower_bounds,
@@ -18,6 +17,7 @@ from pytest_retort.reports.stats.summary import (
     summary_columns,
     summary_row,
 )
+from pytest_retort.stats.intervals import Estimate
 from pytest_retort.store.cells import CellResult, Stack, varying
 
 UNSET = "unset"

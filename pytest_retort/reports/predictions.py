@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from pytest_retort.reports.document import Column, Document, Heading, Sentence, Table
 from pytest_retort.reports.figures import plural
-from pytest_retort.reports.stats.intervals import t_quantile
-from pytest_retort.reports.stats.responses import RESPONSES, Response
-from pytest_retort.reports.stats.summary import estimate_cells, estimate_columns
+from pytest_retort.reports.responses import RESPONSES, Response
+from pytest_retort.reports.summary import estimate_cells, estimate_columns
+from pytest_retort.stats.intervals import t_quantile
 
 if TYPE_CHECKING:
-    from pytest_retort.reports.stats.analysis import Analysis
+    from pytest_retort.stats.analysis import Analysis
 
 LARGEST_GRID = 5000
 COLUMNS = [
