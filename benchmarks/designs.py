@@ -14,7 +14,7 @@ import numpy as np
 from ratios import best_of, show
 from support.sleepers import run_pytest, write_project
 
-from pytest_retort.running.design.optimal import Point, choose, indicators, rank
+from pytest_retort.planning.design.optimal import Point, choose, indicators, rank
 
 LEVELS = (13, 4, 5, 3)
 RUNS = 78
@@ -30,7 +30,7 @@ import pytest_retort.session.controller
 
 matrix = load_matrix(Path("m.yaml"), load_registry().known_names())
 start = time.perf_counter()
-from pytest_retort.running.design.choice import choose_design
+from pytest_retort.planning.design.choice import choose_design
 choose_design(matrix, Fraction(runs={RUNS}), Path(".retort"), resume=False)
 print(time.perf_counter() - start)
 """

@@ -9,8 +9,8 @@ from statistics import median, quantiles
 
 from support.published import cell_of, published_runs
 
-from pytest_retort.running.forecast.cells import Forecast
-from pytest_retort.running.forecast.estimates import Total
+from pytest_retort.planning.forecast.cells import Forecast
+from pytest_retort.planning.forecast.estimates import Total
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import Run
 

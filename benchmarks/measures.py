@@ -12,8 +12,8 @@ from ratios import best_of, show
 from ruff.__main__ import find_ruff_bin
 
 import pytest_retort
+from pytest_retort.authoring.trials import solved, trial_cell
 from pytest_retort.languages.python import LINT_RULES
-from pytest_retort.running.authoring.trials import solved, trial_cell
 from pytest_retort.running.registry import load_registry
 from pytest_retort.scoring.measures.protocol import Work
 from pytest_retort.scoring.measures.run import take_measures, written_files

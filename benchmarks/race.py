@@ -12,9 +12,9 @@ from ratios import show
 from support.published import cell_of, published_runs
 from support.racing import make_cell, race_on_cost
 
-from pytest_retort.running.names import cell_name, stack_id
-from pytest_retort.running.race.agenda import Group
+from pytest_retort.scheduling.race import RaceGroup
 from pytest_retort.values.cell import Cell
+from pytest_retort.values.names import cell_name, stack_id
 from pytest_retort.values.run import Run
 
 EXPERIMENTS = 1000
@@ -34,8 +34,8 @@ def cheapest(results: Results) -> str | None:
     return min(per_pass, key=per_pass.__getitem__, default=None)
 
 
-def winner(group: Group) -> str | None:
-    return group.heat.leader and stack_id(group.stacks[group.heat.leader][0].cell)
+def winner(group: RaceGroup) -> str | None:
+    return group.standings.leader and stack_id(group.stacks[group.standings.leader][0].cell)
 
 
 def replay(name: str, runs: Sequence[Run], goal: float) -> None:

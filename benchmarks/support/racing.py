@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from pytest_retort.running.forecast.cells import Forecast
-from pytest_retort.running.names import cell_name, resolved_levels
-from pytest_retort.running.orders import Entry, Outcome
-from pytest_retort.running.race.agenda import Race
-from pytest_retort.running.race.goal import Goal
+from pytest_retort.planning.forecast.cells import Forecast
+from pytest_retort.planning.race.goal import Goal
+from pytest_retort.scheduling.race import Race
+from pytest_retort.scheduling.state import CellState, Outcome
 from pytest_retort.values.attempt import Usage
 from pytest_retort.values.cell import Cell, Profile
+from pytest_retort.values.names import cell_name, resolved_levels
 from pytest_retort.values.run import Run
 from pytest_retort.values.task import Task
 
@@ -31,44 +31,44 @@ def make_cell(task: str = "books", replicate: int = 1, agent: str = "any", **lev
     )
 
 
-def land(entry: Entry, status: str, cost: float | None, moment: int = 0) -> Run:
-    cell, levels = entry.cell, resolved_levels(entry.cell)
+def land(state: CellState, status: str, cost: float | None, moment: int = 0) -> Run:
+    cell, levels = state.cell, resolved_levels(state.cell)
     run = Run(
-        id=f"{entry.name} {len(entry.runs)}",
+        id=f"{state.name} {len(state.runs)}",
         experiment="race",
         session="one",
         task=cell.task.name,
         replicate=cell.replicate,
-        launch=len(entry.runs) + 1,
+        launch=len(state.runs) + 1,
         factors=cell.factors,
         status=status,
         cost_usd=cost,
         finished_at=f"{moment:09}",
         **{factor: levels[factor] for factor in levels if factor in Run.__annotations__},
     )
-    entry.runs.append(run)
-    entry.is_fresh = True
+    state.runs.append(run)
+    state.is_fresh = True
     return run
 
 
 def race_on_cost(cells: Iterable[Cell], play: Play) -> tuple[Race, list[Run]]:
     """Serially, with no history. A capped run, or one of unknown cost, is charged the cap."""
     forecast = Forecast([])
-    entries = [Entry(name=cell_name(cell), cell=cell) for cell in cells]
-    race, runs = Race(entries, Goal("cost"), forecast), []
+    states = [CellState(name=cell_name(cell), cell=cell) for cell in cells]
+    race, runs = Race(states, Goal("cost"), forecast), []
     while race:
-        entry = next(iter(race))
-        if entry.outcome is None:
-            cost, passes = play(entry.cell)
-            cap = race.groups[entry.cell.task.name, entry.cell.language].heat.cap
+        state = next(iter(race))
+        if state.outcome is None:
+            cost, passes = play(state.cell)
+            cap = race.groups[state.cell.task.name, state.cell.language].standings.cap
             status = "passed" if passes else "failed"
             charged = cap if cost is None or (cap is not None and cost > cap) else cost
-            if race.stop_for(entry, Usage(cost_usd=charged), 0):
+            if race.stop_for(state, Usage(cost_usd=charged), 0):
                 status = "capped"
-            runs.append(land(entry, status, charged, len(runs)))
+            runs.append(land(state, status, charged, len(runs)))
             forecast.observe(runs[-1])
-            if race.settle(entry):
+            if race.settle(state):
                 continue
-            entry.outcome = Outcome(status=status)
-        race.remove(entry)
+            state.outcome = Outcome(status=status)
+        race.remove(state)
     return race, runs

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from pytest_retort.cli.options import add_dir
 from pytest_retort.cli.scoring_options import add_sandbox, add_source
+from pytest_retort.launch.context import RunContext
 from pytest_retort.matrix.load import load_matrix
 from pytest_retort.reports.figures import plural
 from pytest_retort.reports.render import printable
-from pytest_retort.running.doctor import Finding, examine
 from pytest_retort.running.registry import load_registry
-from pytest_retort.running.venue import Venue
+from pytest_retort.scheduling.doctor import Finding, examine
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         sources=dict(arguments.source),
         design=arguments.design,
     )
-    venue = Venue(
+    context = RunContext(
         registry=registry,
         results_dir=arguments.dir.absolute(),
         session="doctor",
@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     _print(Finding(f"matrix {matrix.name}", plural(len(matrix.cells), "cell")))
     seen: set[Finding] = set()
-    for finding in examine(matrix, venue):
+    for finding in examine(matrix, context):
         if finding not in seen:
             seen.add(finding)
             _print(finding)

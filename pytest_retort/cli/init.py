@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path
 
 from pytest_retort.errors import BadInput
-from pytest_retort.running.briefing import PAYERS
 from pytest_retort.running.registry import load_registry
+from pytest_retort.scheduling.preflight import PAYERS
 from pytest_retort.task.load import load_task
 from pytest_retort.values.cell import Cell, Profile
 

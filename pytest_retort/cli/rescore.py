@@ -13,10 +13,10 @@ from pytest_retort.cli.main import EXIT_BENCH_ERROR
 from pytest_retort.cli.options import add_report_options, selection_from
 from pytest_retort.cli.output import no_runs, print_document
 from pytest_retort.errors import BadInput
+from pytest_retort.launch.rescore import cell_of, rescore_run
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.running.registry import Registry, load_registry
-from pytest_retort.running.rescore import cell_of, rescore_run
 from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.scoring.preflight import check_task
 from pytest_retort.store.database import Store

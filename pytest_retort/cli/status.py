@@ -11,7 +11,7 @@ from pytest_retort.cli.options import add_dir, add_format
 from pytest_retort.cli.output import no_runs, print_document
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import count, dollars, duration
-from pytest_retort.running.progress import Progress, all_sessions, live_sessions, read_progress
+from pytest_retort.scheduling.progress import Progress, all_sessions, live_sessions, read_progress
 
 WATCH_SECONDS = 2
 CLEAR_SCREEN = "\x1b[H\x1b[2J"

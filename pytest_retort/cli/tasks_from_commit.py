@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pytest_retort.authoring.from_commit import Recipe, make_task
 from pytest_retort.cli import scoring_options
 from pytest_retort.errors import BadInput
 from pytest_retort.reports.figures import plural
-from pytest_retort.running.authoring.from_commit import Recipe, make_task
 from pytest_retort.running.registry import load_registry
 from pytest_retort.task.history import read_commit
 from pytest_retort.userfiles.document import read_document
@@ -74,10 +74,10 @@ def run(arguments: argparse.Namespace) -> int:
         sandbox=scoring_options.sandbox_from(arguments, registry) or "auto",
         repeat=arguments.repeat,
     )
-    made = make_task(commit, recipe, registry, partial(print, flush=True))
-    print(f"Wrote {recipe.folder}: {plural(len(made.requirements), 'requirement')}, ", end="")
-    print(f"and {plural(made.still_pass, 'test')} that must still pass.")
-    for test, why in made.left_out.items():
+    generated = make_task(commit, recipe, registry, partial(print, flush=True))
+    print(f"Wrote {recipe.folder}: {plural(len(generated.requirements), 'requirement')}, ", end="")
+    print(f"and {plural(generated.still_pass, 'test')} that must still pass.")
+    for test, why in generated.left_out.items():
         print(f"Left out {test}: {why}")
     print(f"The prompt is the commit's message: edit it in {recipe.folder / 'task.yaml'}.")
     print(f"Then prove the task with: retort tasks verify {shlex.quote(str(recipe.folder))}")

@@ -5,12 +5,12 @@ from __future__ import annotations
 import argparse
 import textwrap
 
+from pytest_retort.authoring.verify import Options, Trial, Verification, verify_task
 from pytest_retort.cli import scoring_options
 from pytest_retort.cli.main import EXIT_BENCH_ERROR
 from pytest_retort.cli.output import write_text
 from pytest_retort.errors import BenchError
 from pytest_retort.reports.figures import dollars, listing, plural
-from pytest_retort.running.authoring.verify import Options, Trial, Verification, verify_task
 from pytest_retort.running.registry import Registry, load_registry
 from pytest_retort.task.bundled import bundled_tasks
 from pytest_retort.task.load import load_task

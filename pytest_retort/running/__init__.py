@@ -1,1 +1,1 @@
-"""One cell from end to end, and the decisions that span cells."""
+"""The plugins that a run can use."""

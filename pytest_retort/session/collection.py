@@ -10,12 +10,12 @@ from typing import Any
 
 import pytest
 
-from pytest_retort.running.names import cell_id, escape
 from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.launching import assert_verdict
 from pytest_retort.session.markers import marker_arguments
 from pytest_retort.session.selection import Request, Selection
 from pytest_retort.values.cell import Cell
+from pytest_retort.values.names import cell_id, escape
 
 STEPS = ("retort_cell", "retort_workspace", "retort_attempt", "retort_score")
 

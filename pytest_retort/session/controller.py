@@ -8,14 +8,14 @@ from contextlib import ExitStack, suppress
 import pytest
 
 from pytest_retort.errors import BenchError
-from pytest_retort.running.awake import staying_awake
-from pytest_retort.running.coordinator import Coordinator
-from pytest_retort.running.opening import Opening, Wishes
-from pytest_retort.running.orphans import close_orphans
-from pytest_retort.running.progress import ProgressFile, claim
-from pytest_retort.running.race.agenda import Race
-from pytest_retort.running.race.result import result_lines
+from pytest_retort.scheduling.dispatcher import Coordinator
+from pytest_retort.scheduling.plan import RunOptions, SessionPlan
+from pytest_retort.scheduling.progress import ProgressFile, claim
+from pytest_retort.scheduling.race import Race
+from pytest_retort.scheduling.race_summary import result_lines
+from pytest_retort.scheduling.recorder import close_orphans
 from pytest_retort.session import collection
+from pytest_retort.session.awake import staying_awake
 from pytest_retort.session.expectation import report_expectations
 from pytest_retort.session.experiment import Experiment, usage_errors
 from pytest_retort.session.junit import group_by_task
@@ -61,22 +61,22 @@ class Controller:
 
     def begin(self, names: Collection[str]) -> None:
         """Everything that can refuse does so in here, before the first launch."""
-        experiment, venue = self.experiment, self.experiment.venue
+        experiment, context = self.experiment, self.experiment.context
         self._terminal.say(self._selection_notes)
         if not names or self._interruption.reason:
             return
         with usage_errors():
-            store = self._open.enter_context(Store(venue.results_dir, create=True))
+            store = self._open.enter_context(Store(context.results_dir, create=True))
             resumes = experiment.settings.resume is not None
-            progress = claim(experiment.matrix.name, names, venue, exclusive=resumes)
+            progress = claim(experiment.matrix.name, names, context, exclusive=resumes)
             self._open.callback(progress.close)
-            close_orphans(experiment.matrix, venue, store)
-            opening = self._opening(names, store)
-            self._terminal.say(opening.header())
-            self._calls_model = opening.briefing.calls_model
+            close_orphans(experiment.matrix, context, store)
+            plan = self._plan(names, store)
+            self._terminal.say(plan.header())
+            self._calls_model = plan.preflight.calls_model
             if experiment.design:
                 experiment.design.keep()
-            self._coordinator, self._race = opening.coordinator(), opening.race
+            self._coordinator, self._race = plan.coordinator(), plan.race
         if self._calls_model:
             self._open.enter_context(staying_awake())
         self._open.callback(self._write_progress, progress)
@@ -154,11 +154,11 @@ class Controller:
             self._terminal.write(result_lines(self._race))
         if self._coordinator and self._coordinator.runs:
             here = self._config.invocation_params.dir
-            self._terminal.write([next_step(self.experiment.venue.results_dir, here)])
+            self._terminal.write([next_step(self.experiment.context.results_dir, here)])
 
-    def _opening(self, names: Collection[str], store: Store) -> Opening:
+    def _plan(self, names: Collection[str], store: Store) -> SessionPlan:
         experiment, settings = self.experiment, self.experiment.settings
-        wishes = Wishes(
+        options = RunOptions(
             resume=settings.resume,
             budget_usd=settings.budget_usd,
             race=settings.race,
@@ -167,15 +167,15 @@ class Controller:
             remote=self.has_remote_workers,
         )
         cells = [cell for name, cell in experiment.cells.items() if name in names]
-        return Opening(experiment.matrix, cells, experiment.venue, store, wishes)
+        return SessionPlan(experiment.matrix, cells, experiment.context, store, options)
 
     def _show_plan(self, names: Collection[str]) -> None:
         self._terminal.say(self._selection_notes)
         if names:
-            with usage_errors(), Store(self.experiment.venue.results_dir) as store:
-                opening = self._opening(names, store)
-                self._terminal.say(opening.header())
-                self._terminal.write(plan_lines(opening))
+            with usage_errors(), Store(self.experiment.context.results_dir) as store:
+                plan = self._plan(names, store)
+                self._terminal.say(plan.header())
+                self._terminal.write(plan_lines(plan))
 
     def _interrupt(self, reason: str) -> None:
         if self._coordinator:

@@ -7,8 +7,8 @@ from typing import Literal
 import pytest
 
 from pytest_retort.matrix.value import Expectation
-from pytest_retort.running.coordinator import Coordinator
-from pytest_retort.running.gate import gate_cases
+from pytest_retort.scheduling.dispatcher import Coordinator
+from pytest_retort.scheduling.gate import gate_cases
 from pytest_retort.session.experiment import Experiment
 
 Phase = Literal["setup", "call", "teardown"]
@@ -19,7 +19,7 @@ def report_expectations(
     session: pytest.Session, experiment: Experiment, expect: Expectation, coordinator: Coordinator
 ) -> None:
     hook = session.config.hook
-    cases = gate_cases(expect, coordinator.entries.values(), experiment.matrix.attempts)
+    cases = gate_cases(expect, coordinator.states.values(), experiment.matrix.attempts)
     for name, outcome in cases.items():
         node_id, location = experiment.node_id(name), (experiment.file_id, 0, name)
         phases: list[Phase] = ["setup", "call", "teardown"]

@@ -13,17 +13,17 @@ from typing import TYPE_CHECKING
 import pytest
 
 from pytest_retort.errors import RetortError
+from pytest_retort.launch.context import RunContext
 from pytest_retort.matrix.load import load_matrix
 from pytest_retort.matrix.value import Matrix
-from pytest_retort.running.names import cell_name
 from pytest_retort.running.registry import load_registry
-from pytest_retort.running.venue import Venue
 from pytest_retort.session.settings import Settings
 from pytest_retort.values.cell import Cell
+from pytest_retort.values.names import cell_name
 from pytest_retort.workspace.sources import holds_answers
 
 if TYPE_CHECKING:
-    from pytest_retort.running.design.choice import Design
+    from pytest_retort.planning.design.choice import Design
 
 REMOTE_RESULTS = "RETORT_REMOTE_RESULTS"  # on a remote worker: where folders wait to be sent
 
@@ -32,7 +32,7 @@ REMOTE_RESULTS = "RETORT_REMOTE_RESULTS"  # on a remote worker: where folders wa
 class Experiment:
     settings: Settings
     matrix: Matrix
-    venue: Venue
+    context: RunContext
     file_id: str  # the node id of the matrix file
     design: Design | None = None  # on the controller, which chooses it
 
@@ -70,7 +70,7 @@ def load_experiment(config: pytest.Config, settings: Settings, session: str) -> 
     tasks = {cell.task.name: cell.task for cell in matrix.cells}.values()
     answers = [folder for task in tasks for folder in holds_answers(task)]
     answers += [own for own in (config.rootpath, settings.matrix.parent) if len(own.parts) > 2]
-    venue = Venue(
+    context = RunContext(
         registry=registry,
         results_dir=Path(os.environ.get(REMOTE_RESULTS, settings.results_dir)),
         session=session,
@@ -81,4 +81,4 @@ def load_experiment(config: pytest.Config, settings: Settings, session: str) -> 
     )
     path, root = settings.matrix, config.rootpath
     file_id = path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name
-    return Experiment(settings=settings, matrix=matrix, venue=venue, file_id=file_id)
+    return Experiment(settings=settings, matrix=matrix, context=context, file_id=file_id)

@@ -11,9 +11,9 @@ import pytest
 from _pytest.runner import runtestprotocol
 
 from pytest_retort.errors import BenchError, CellFailed, MissingProgram, RetortError
-from pytest_retort.running.launch import Launcher, Watchers
-from pytest_retort.running.orders import Order, Outcome
-from pytest_retort.running.rescore import rescore_run
+from pytest_retort.launch.rescore import rescore_run
+from pytest_retort.launch.steps import Launcher, Watchers
+from pytest_retort.scheduling.state import Order, Outcome
 from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.link import Link, LinkLost
 from pytest_retort.session.signals import Interruption
@@ -132,7 +132,7 @@ class Launching:
             item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
 
     def _launcher(self, name: str, cell: Cell, order: Order) -> Launcher:
-        link, interruption, venue = self._link(), self._interruption, self._experiment.venue
+        link, interruption, context = self._link(), self._interruption, self._experiment.context
 
         def progress(usage: Usage, seconds: float) -> Stop | None:
             stop = link.progress(name, usage, seconds)
@@ -143,13 +143,13 @@ class Launching:
         return Launcher(
             replace(cell, launch=order.launch, attempt=order.attempt, earlier=order.earlier),
             order.run_id,
-            venue,
+            context,
             Watchers(
                 written=lambda launch: link.journal(name, launch),
                 progress=progress,
                 shield=interruption.shielded,
             ),
-            first_try=venue.folder(order.first_try) if order.first_try else None,
+            first_try=context.folder(order.first_try) if order.first_try else None,
             prepare=order.prepare,
         )
 
@@ -180,12 +180,16 @@ class Launching:
         return self._link().finish(item.name, problem)
 
     def _score_again(self, name: str, cell: Cell, order: Order) -> Outcome | None:
-        venue = self._experiment.venue
-        folder, problem = venue.folder(order.run_id), ""
+        context = self._experiment.context
+        folder, problem = context.folder(order.run_id), ""
         try:
             with self._interruption.breakable():
                 score = rescore_run(
-                    folder, cell, venue.registry, hidden=venue.hidden, parent=venue.workspace_root
+                    folder,
+                    cell,
+                    context.registry,
+                    hidden=context.hidden,
+                    parent=context.workspace_root,
                 )
             folder.add_score(score)
         except KeyboardInterrupt as stop:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from pytest_retort.errors import BenchError
-from pytest_retort.running.orders import Order, Outcome
+from pytest_retort.scheduling.state import Order, Outcome
 from pytest_retort.values.attempt import Stop, Usage
 from pytest_retort.values.run import Launch
 

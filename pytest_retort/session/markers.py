@@ -6,9 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from pytest_retort.running.names import resolved_levels
 from pytest_retort.userfiles.names import find
 from pytest_retort.values.cell import Cell
+from pytest_retort.values.names import resolved_levels
 
 ARGUMENT = re.compile(r"""(\w+)\s*=\s*(['"])(.*?)\2""")
 

@@ -48,7 +48,7 @@ class Mirror:
 
     def send_to(self, gateway: Any) -> None:
         # Folders that wait on a worker are for one results folder of one controller.
-        store = f"{socket.gethostname()}:{self._experiment.venue.results_dir}"
+        store = f"{socket.gethostname()}:{self._experiment.context.results_dir}"
         results = f"retort-results-{digest(store)}"
         channel = gateway.remote_exec(RECEIVER)
         channel.send((self._files, str(self._config.invocation_params.dir), results))

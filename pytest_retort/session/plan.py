@@ -7,8 +7,8 @@ from collections import Counter
 from pytest_retort.reports.document import Column, Table
 from pytest_retort.reports.figures import dollars, duration, plural
 from pytest_retort.reports.render import as_text
-from pytest_retort.running.opening import Opening
-from pytest_retort.running.orders import Entry
+from pytest_retort.scheduling.plan import SessionPlan
+from pytest_retort.scheduling.state import CellState
 
 COLUMNS = (
     Column("cell", "cell"),
@@ -23,9 +23,9 @@ COLUMNS = (
 STEPS = {"launch": "", "score": "score the archive", "report": "keep the verdict"}
 
 
-def plan_lines(opening: Opening) -> list[str]:
-    rows = [_row(entry, opening) for entry in opening.entries]
-    steps = Counter(entry.step for entry in opening.entries)
+def plan_lines(plan: SessionPlan) -> list[str]:
+    rows = [_row(state, plan) for state in plan.states]
+    steps = Counter(state.step for state in plan.states)
     to_score = f", and {steps['score']:,} be scored" if steps["score"] else ""
     table = as_text([Table("plan", COLUMNS, rows)])
     return [
@@ -36,16 +36,16 @@ def plan_lines(opening: Opening) -> list[str]:
     ]
 
 
-def _row(entry: Entry, opening: Opening) -> dict[str, object]:
-    cell = entry.cell
+def _row(state: CellState, plan: SessionPlan) -> dict[str, object]:
+    cell = state.cell
     row = {
-        "cell": entry.name,
+        "cell": state.name,
         "agent": cell.agent,
         "model": cell.model,
-        "payer": opening.briefing.readiness(cell).payer,
-        "cost": opening.forecast.cost_usd(cell),
-        "time": opening.forecast.seconds(cell),
-        "basis": opening.forecast.basis(cell),
-        "resume": STEPS[entry.step],
+        "payer": plan.preflight.readiness(cell).payer,
+        "cost": plan.forecast.cost_usd(cell),
+        "time": plan.forecast.seconds(cell),
+        "basis": plan.forecast.basis(cell),
+        "resume": STEPS[state.step],
     }
     return {key: value for key, value in row.items() if value is not None}

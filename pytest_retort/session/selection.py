@@ -11,13 +11,12 @@ import pytest
 from pytest_retort.errors import BadInput
 from pytest_retort.matrix.prompt_levels import Prompts
 from pytest_retort.reports.figures import listing
-from pytest_retort.running.names import escape, resolved_levels
 from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.keywords import Keywords, Vocabulary
 from pytest_retort.session.settings import option_path
-from pytest_retort.store.cells import RESOLVED_FACTORS
 from pytest_retort.task.bundled import bundled_tasks
-from pytest_retort.values.cell import DEFAULT_EFFORT, EFFORTS, Cell
+from pytest_retort.values.cell import DEFAULT_EFFORT, EFFORTS, RESOLVED_FACTORS, Cell
+from pytest_retort.values.names import escape, resolved_levels
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +69,7 @@ class Selection:
         by_factor: dict[str, set[str]] = defaultdict(set)
         for factor, level in sorted(set().union(*levels.values())):
             by_factor[factor].add(level)
-        registry = experiment.venue.registry
+        registry = experiment.context.registry
         others = {*registry.languages, *registry.agents, *registry.tools, DEFAULT_EFFORT, *EFFORTS}
         others |= {name.casefold() for name in Prompts(experiment.matrix.path.parent).names}
         given = {factor for cell in experiment.cells.values() for factor in cell.factors}

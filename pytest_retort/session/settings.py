@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from pytest_retort.errors import BadInput
-from pytest_retort.running.race.goal import DEFAULT_MULTIPLE, Goal
+from pytest_retort.planning.race.goal import DEFAULT_MULTIPLE, Goal
 
 YES, NO = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
 MIRROR = "RETORT_MIRROR"  # on a remote worker: the folder that stands for the controller's /

@@ -136,7 +136,7 @@ def _with_design(experiment: Experiment, request: Request) -> tuple[Experiment, 
     matrix, settings = experiment.matrix, experiment.settings
     if matrix.design is None:
         return experiment, request
-    from pytest_retort.running.design.choice import choose_design  # it imports numpy
+    from pytest_retort.planning.design.choice import choose_design  # it imports numpy
 
     design = choose_design(
         matrix, matrix.design, settings.results_dir, resume=settings.resume is not None

@@ -12,9 +12,9 @@ from pytest_retort.reports.document import Column, Table
 from pytest_retort.reports.figures import count, dollars, duration, percent, plural, stack_label
 from pytest_retort.reports.marks import group_marks
 from pytest_retort.reports.render import as_text, printable
-from pytest_retort.running.coordinator import Coordinator, has_unknown_cost
-from pytest_retort.running.orders import Entry
-from pytest_retort.running.outcome import latest_result
+from pytest_retort.scheduling.dispatcher import Coordinator, has_unknown_cost
+from pytest_retort.scheduling.outcome import latest_result
+from pytest_retort.scheduling.state import CellState
 from pytest_retort.store.cells import CellResult
 
 COLUMNS = (
@@ -31,13 +31,13 @@ COLUMNS = (
 
 
 def summary_lines(coordinator: Coordinator, *, calls_model: bool) -> Iterator[str]:
-    stacks: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-    for entry in coordinator.entries.values():
-        stacks[entry.cell.task.name, stack_label(entry.cell.factors)].append(entry)
-    second_tries = any(run.attempt > 1 for e in coordinator.entries.values() for run in e.runs)
+    stacks: dict[tuple[str, str], list[CellState]] = defaultdict(list)
+    for state in coordinator.states.values():
+        stacks[state.cell.task.name, stack_label(state.cell.factors)].append(state)
+    second_tries = any(run.attempt > 1 for e in coordinator.states.values() for run in e.runs)
     rows = [
-        {"task": task, "stack": stack, **_figures(entries, second_tries)}
-        for (task, stack), entries in stacks.items()
+        {"task": task, "stack": stack, **_figures(states, second_tries)}
+        for (task, stack), states in stacks.items()
     ]
     yield from as_text([Table("stacks", COLUMNS, rows)]).splitlines()
     yield "Figures are means over the runs with a verdict."
@@ -52,11 +52,11 @@ def next_step(results_dir: Path, here: Path) -> str:
     return f"Next: retort report{option} --output report.html"
 
 
-def _figures(entries: Sequence[Entry], second_tries: bool) -> dict[str, object]:
-    results = [latest_result(entry) for entry in entries if entry.runs]
+def _figures(states: Sequence[CellState], second_tries: bool) -> dict[str, object]:
+    results = [latest_result(state) for state in states if state.runs]
     judged = [result for result in results if result.has_verdict]
     others = Counter(result.status for result in results if not result.has_verdict)
-    others["not run"] = len(entries) - len(results)
+    others["not run"] = len(states) - len(results)
     notes = [f"{amount} {status}" for status, amount in others.items() if amount]
     row: dict[str, object] = {
         "passes": f"{sum(result.passed for result in judged)} of {len(judged)}",

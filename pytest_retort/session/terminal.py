@@ -13,8 +13,8 @@ import pytest
 
 from pytest_retort.reports.figures import dollars, duration
 from pytest_retort.reports.render import one_line, printable
-from pytest_retort.running.coordinator import Event, has_unknown_cost
-from pytest_retort.running.progress import RunningCell
+from pytest_retort.scheduling.dispatcher import Event, has_unknown_cost
+from pytest_retort.scheduling.progress import RunningCell
 
 TICK_SECONDS = 0.5
 LONGEST_SILENCE = 300  # CI systems end a job that is silent for ten minutes

@@ -11,10 +11,10 @@ from typing import Any
 import pytest
 
 from pytest_retort.errors import BadInput, BenchError
+from pytest_retort.launch.context import RunContext
+from pytest_retort.launch.recovery import close_orphan
 from pytest_retort.locks import hold, is_held
-from pytest_retort.running.orders import Order, Outcome
-from pytest_retort.running.orphans import close_orphan
-from pytest_retort.running.venue import Venue
+from pytest_retort.scheduling.state import Order, Outcome
 from pytest_retort.session.channel import FAILURE, STOP, encode
 from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.link import LinkLost
@@ -86,26 +86,26 @@ class ChannelLink:
 class RemoteLink(ChannelLink):
     """With no shared folder, run folders travel too. One is removed here only once it is there."""
 
-    def __init__(self, channel: Any, interruption: Interruption, venue: Venue) -> None:
+    def __init__(self, channel: Any, interruption: Interruption, context: RunContext) -> None:
         super().__init__(channel, interruption)
-        self._venue = venue
+        self._context = context
         self._order = Order(action="wait")
 
     def ask(self, name: str) -> Order:
         self._order = order = super().ask(name)
         if borrowed := order.run_id if order.action == "score" else order.first_try:
-            unpack(self._call("lend", borrowed), self._venue.folder(borrowed))
+            unpack(self._call("lend", borrowed), self._context.folder(borrowed))
         return order
 
     def finish(self, name: str, problem: str = "") -> Outcome | None:
         try:
-            self.deliver(self._venue.folder(self._order.run_id))
+            self.deliver(self._context.folder(self._order.run_id))
         except LinkLost:
             raise
         except (BenchError, OSError) as error:
             problem = problem or f"the run's folder stays on its worker's machine: {error}"
         if self._order.first_try:
-            remove(self._venue.folder(self._order.first_try).path)
+            remove(self._context.folder(self._order.first_try).path)
         return super().finish(name, problem)
 
     def deliver(self, folder: RunFolder) -> None:
@@ -122,21 +122,21 @@ class Worker:
         self._is_echo = False
         channel = handed["channel"]
         self.link = (
-            RemoteLink(channel, interruption, experiment.venue)
+            RemoteLink(channel, interruption, experiment.context)
             if handed["remote"]
             else ChannelLink(channel, interruption)
         )
 
     def pytest_sessionstart(self) -> None:
         """Hand in what a session that lost its controller left on this machine."""
-        venue = self._experiment.venue
+        context = self._experiment.context
         if not isinstance(self.link, RemoteLink):
             return
-        with hold(venue.results_dir / "handing-in.lock"):  # one worker of a machine at a time
-            for folder in run_folders(venue.results_dir):
+        with hold(context.results_dir / "handing-in.lock"):  # one worker of a machine at a time
+            for folder in run_folders(context.results_dir):
                 with suppress(OSError, BadInput):  # one that is damaged stays, and blocks no other
-                    if folder.record.exists() and folder.launch().session != venue.session:
-                        close_orphan(folder, None, venue, "pytest was killed")
+                    if folder.record.exists() and folder.launch().session != context.session:
+                        close_orphan(folder, None, context, "pytest was killed")
                         if not is_held(folder.lock):
                             self.link.deliver(folder)
 

@@ -45,7 +45,7 @@ class Workers:
         channel, remote = node.gateway.newchannel(), is_remote(node.gateway.spec)
         node.workerinput["retort"] = {**self._handover, "channel": channel, "remote": remote}
         self._channels.append(channel)
-        desk = Desk(self._controller, remote=remote)
+        desk = WorkerServer(self._controller, remote=remote)
         threading.Thread(target=desk.serve, args=(channel,), daemon=True).start()
 
     @pytest.hookimpl(tryfirst=True)
@@ -58,7 +58,7 @@ class Workers:
                 channel.send((STOP, reason))
 
 
-class Desk:
+class WorkerServer:
     """Answers one worker, on a thread of its own."""
 
     def __init__(self, controller: Controller, *, remote: bool) -> None:
@@ -98,4 +98,4 @@ class Desk:
     def _folder(self, run_id: str) -> RunFolder:
         if not run_id.replace("-", "").isalnum():
             raise BenchError(f"{run_id!r} is not a run's id.")
-        return self._controller.experiment.venue.folder(run_id)
+        return self._controller.experiment.context.folder(run_id)

@@ -7,10 +7,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
+from pytest_retort.values.cell import RESOLVED_FACTORS
 from pytest_retort.values.run import Run
 from pytest_retort.values.verdict import VERDICTS
-
-RESOLVED_FACTORS = ("language", "agent", "model", "effort", "prompt", "tooling")
 
 Stack = tuple[tuple[str, str], ...]  # (factor, level) pairs
 CellKey = tuple[str, Stack, int]

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 DEFAULT_EFFORT = "default"  # a level of its own: nothing is sent, and the model chooses
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "ultra")  # least first
+RESOLVED_FACTORS = ("language", "agent", "model", "effort", "prompt", "tooling")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,8 +4,8 @@ from pathlib import PurePosixPath
 
 import pytest
 
+from pytest_retort.authoring.trials import trial_cell
 from pytest_retort.errors import BadInput, BenchError
-from pytest_retort.running.authoring.trials import trial_cell
 from pytest_retort.scoring.bench import scoring_bench
 from pytest_retort.scoring.hidden import HiddenFiles
 from pytest_retort.scoring.judge.protocol import Answer, JudgeFailed, merge

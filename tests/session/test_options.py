@@ -36,6 +36,6 @@ def test_a_projects_fault_timeout_does_not_kill_a_paid_run(project):
 def test_our_modules_load_from_their_installed_byte_code(project):
     project.add_to_conftest("""
         def pytest_report_header():
-            return f"by {type(sys.modules['pytest_retort.running.launch'].__loader__).__name__}"
+            return f"by {type(sys.modules['pytest_retort.launch.steps'].__loader__).__name__}"
     """)
     assert "by SourceFileLoader" in project.run("--retort-plan").output

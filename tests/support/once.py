@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from pytest_retort.running.launch import Launcher
+from pytest_retort.launch.context import RunContext
+from pytest_retort.launch.steps import Launcher
 from pytest_retort.running.registry import Registry, load_registry
-from pytest_retort.running.venue import Venue
 from pytest_retort.store.folder import new_run_id
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import Launch
@@ -18,10 +18,10 @@ def run_once(
 ) -> tuple[Launch, Score | None]:
     """Leaves a run folder, but no row. A fault of the bench is in the result, not raised."""
     run_id = new_run_id()
-    venue = Venue(
+    context = RunContext(
         registry=registry or load_registry(), results_dir=results_dir.absolute(), session=run_id
     )
-    launcher = Launcher(cell, run_id, venue)
+    launcher = Launcher(cell, run_id, context)
     try:
         with launcher.workspace(cell) as workspace:
             attempt = launcher.attempt(cell, workspace)

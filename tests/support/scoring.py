@@ -10,8 +10,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import yaml
 
+from pytest_retort.authoring.trials import solved, trial_cell
 from pytest_retort.cli.main import main
-from pytest_retort.running.authoring.trials import solved, trial_cell
 from pytest_retort.running.registry import load_registry
 from pytest_retort.scoring.score import score_work
 from pytest_retort.task.load import load_task

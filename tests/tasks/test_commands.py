@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from pytest_retort.running.authoring.verify import Trial
+from pytest_retort.authoring.verify import Trial
 from pytest_retort.values.score import RequirementResult, Score
 from pytest_retort.values.task import Solution
 from tests.support.scoring import ADDS, HIDDEN, RIGHT, make_task, retort, under

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_retort.running.authoring.from_commit import Outcomes, sort_tests
+from pytest_retort.authoring.from_commit import Outcomes, sort_tests
 from pytest_retort.task.history import read_commit
 from pytest_retort.task.load import load_task
 from pytest_retort.values.score import CaseResult

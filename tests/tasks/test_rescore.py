@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from pytest_retort.running.authoring.trials import trial_cell
+from pytest_retort.authoring.trials import trial_cell
 from pytest_retort.store.database import Store
 from pytest_retort.store.folder import run_folders
 from tests.support.once import run_once

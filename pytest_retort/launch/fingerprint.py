@@ -1,0 +1,78 @@
+"""The fingerprint of what a cell is launched and scored on, part by part."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import asdict
+
+from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
+from pytest_retort.digests import digest, file_digest
+from pytest_retort.running.registry import Registry
+from pytest_retort.scoring.bench import scoring_bench
+from pytest_retort.values.cell import Cell
+from pytest_retort.values.task import Task
+from pytest_retort.workspace.copying import tree_files
+from pytest_retort.workspace.sources import material_files
+
+PART_NAMES = {
+    "task": "the task's text or settings",
+    "seed": "the task's seed",
+    "prompt": "the prompt",
+    "profile": "the agent's profile",
+    "tooling": "the tooling's files",
+    "limits": "the limits",
+    "sandbox": "the sandbox",
+    "scripted_model": "whether the model is the scripted one",
+}
+
+
+class Fingerprints:
+    """Reads each task's and tool's files once, however many cells share them."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+        self._tasks: dict[str, dict[str, str]] = {}
+        self._tools: dict[str, str] = {}
+        self._scoring: dict[str, dict[str, str]] = {}
+
+    def launch(self, cell: Cell, sandbox: str) -> dict[str, str]:
+        task, profile = cell.task, cell.profile
+        if task.name not in self._tasks:
+            self._tasks[task.name] = {"task": _task_digest(task), "seed": _seed_digest(task)}
+        if cell.tooling not in self._tools:
+            self._tools[cell.tooling] = digest(self._registry.tool_for(cell).fingerprint())
+        return {
+            **self._tasks[task.name],
+            "prompt": digest(cell.prompt_text),
+            "profile": digest(
+                [profile.kind, cell.model, profile.base_url, profile.auth, profile.prepare],
+                [profile.env, profile.pass_env, profile.options],
+            ),
+            "tooling": self._tools[cell.tooling],
+            "limits": digest([limit and float(limit) for limit in asdict(cell.limits).values()]),
+            "sandbox": digest(asdict(cell.sandbox) | {"name": sandbox}, task.image),
+            "scripted_model": "yes" if SCRIPTED_MODEL in os.environ else "no",
+        }
+
+    def scoring(self, cell: Cell) -> dict[str, str]:
+        if cell.task.name not in self._scoring:
+            self._scoring[cell.task.name] = scoring_bench(cell)
+        return self._scoring[cell.task.name]
+
+
+def _task_digest(task: Task) -> str:
+    return digest(
+        [task.prompt, task.own_tests, task.setup, task.test, task.workdir],
+        [task.env, task.pass_env, [asdict(service) for service in task.services]],
+    )
+
+
+def _seed_digest(task: Task) -> str:
+    parts: list[object] = []
+    if folder := task.repository_folder:
+        parts += [(file, file_digest(folder / file)) for file in material_files(task, folder)]
+    elif task.repository:
+        parts += [task.repository.commit, task.repository.paths]
+    if seed := task.seed_folder:
+        parts += [(file, file_digest(seed / file)) for file in tree_files(seed)]
+    return digest(*parts)

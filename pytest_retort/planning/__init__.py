@@ -1,0 +1,1 @@
+"""Forecasts, designs and races: decisions that start nothing and store nothing."""

@@ -1,0 +1,157 @@
+"""From the selected cells and the store's history to all that a session starts with."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
+from pytest_retort.errors import BenchError
+from pytest_retort.launch.context import RunContext
+from pytest_retort.matrix.value import Matrix
+from pytest_retort.planning.forecast.cells import Forecast
+from pytest_retort.planning.history import EarlierResults
+from pytest_retort.planning.race.goal import Goal
+from pytest_retort.reports.figures import plural
+from pytest_retort.scheduling.budget import Budget
+from pytest_retort.scheduling.dispatcher import Coordinator
+from pytest_retort.scheduling.preflight import Preflight
+from pytest_retort.scheduling.providers import Providers
+from pytest_retort.scheduling.queue import FullGrid
+from pytest_retort.scheduling.race import Race
+from pytest_retort.scheduling.race_start import announcement, refuse_unraceable
+from pytest_retort.scheduling.resume import Resumption
+from pytest_retort.scheduling.state import CellState
+from pytest_retort.store.database import Store
+from pytest_retort.values.cell import Cell
+from pytest_retort.values.names import cell_name
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """What the command line adds to the matrix."""
+
+    resume: str | None = None  # "missing" or "changed"
+    budget_usd: float | None = None
+    race: Goal | None = None
+    backoff_seconds: float = 5
+    workers: int = 1
+    remote: bool = False  # some workers are on other machines
+
+
+class SessionPlan:
+    """Starts nothing and writes nothing, so the plan and the run cannot disagree."""
+
+    def __init__(
+        self,
+        matrix: Matrix,
+        cells: Sequence[Cell],
+        context: RunContext,
+        store: Store,
+        options: RunOptions,
+    ) -> None:
+        self._matrix, self._context, self._store, self._options = matrix, context, store, options
+        history = store.runs()
+        own = [run for run in history if run.experiment == matrix.name and not run.imported_from]
+        limit = matrix.total_cost_usd if options.budget_usd is None else options.budget_usd
+        self.states = [CellState(name=cell_name(cell), cell=cell) for cell in cells]
+        self.forecast = Forecast(history, scripted=SCRIPTED_MODEL in os.environ)
+        self.budget = Budget(limit, own if options.resume else ())
+        self.preflight = Preflight(cells, context)
+        self.preflight.refuse_blind_budget(matrix, has_budget=self.budget.stops_runs)
+        if options.race:
+            refuse_unraceable(options.race, matrix, self.preflight)
+        self._earlier = EarlierResults(own)
+        if options.resume:
+            Resumption(
+                earlier=self._earlier,
+                launch_bench=self._launch_bench,
+                scoring_bench=context.fingerprints.scoring,
+                attempts=matrix.attempts,
+                rerun_changed=options.resume == "changed",
+            ).apply(self.states)
+        self.race = Race(self.states, options.race, self.forecast) if options.race else None
+
+    def header(self) -> list[str]:
+        matrix = self._matrix
+        to_launch = [state.cell for state in self.states if state.step == "launch"]
+        lines = [
+            f"experiment {matrix.name}: {len(self.states)} of "
+            f"{plural(len(matrix.cells), 'cell')}, results in {self._context.results_dir}",
+            *matrix.notes,
+            *self.preflight.lines(),
+            *self._resume_lines(),
+        ]
+        if self.race:
+            lines.append(announcement(self.race.goal))
+        if self.preflight.calls_model:
+            lines.append(self.budget.describe())
+            lines += self.forecast.describe(to_launch, self._options.workers)
+        return lines
+
+    def coordinator(self) -> Coordinator:
+        matrix, options = self._matrix, self._options
+        queue = self.race or FullGrid(
+            self.states, self.forecast, workers=options.workers, left_usd=self.budget.left_usd
+        )
+        return Coordinator(
+            self.states,
+            context=self._context,
+            store=self._store,
+            budget=self.budget,
+            providers=Providers(
+                retries=matrix.retries,
+                wait_hours=matrix.wait_hours,
+                backoff_seconds=options.backoff_seconds,
+            ),
+            forecast=self.forecast,
+            queue=queue,
+            attempts=matrix.attempts,
+            workers=options.workers,
+        )
+
+    def _launch_bench(self, cell: Cell) -> Mapping[str, str]:
+        """Where this machine cannot tell which sandbox `auto` will be, that part is left out."""
+        name = cell.sandbox.name
+        if name == "auto" and not self._options.remote:
+            name = self._context.sandbox(cell).name
+        bench = self._context.fingerprints.launch(cell, name)
+        return {part: bench[part] for part in bench if part != "sandbox" or name != "auto"}
+
+    def _resume_lines(self) -> Iterator[str]:
+        if not self._options.resume:
+            if done := sum(self._earlier.has_verdict(state.cell) for state in self.states):
+                yield (
+                    f"{plural(done, 'cell already has', 'cells already have')} a verdict, "
+                    "and will be run again; --retort-resume would keep them"
+                )
+            return
+        steps = Counter(state.step for state in self.states)
+        yield (
+            f"resume: {plural(steps['report'], 'verdict')} kept, {steps['score']} to score from "
+            f"the archive, {steps['launch']} to run"
+        )
+        if steps["score"] and self._matrix.attempts > 1:
+            yield "resume: a cell that fails its new score gets its second try, which is paid for"
+        kept = [state for state in self.states if state.step != "launch"]
+        yield from dict.fromkeys(self._version_lines(kept))
+
+    def _version_lines(self, kept: Sequence[CellState]) -> Iterator[str]:
+        toolchains = {}
+        for language, cell in {state.cell.language: state.cell for state in kept}.items():
+            with suppress(BenchError):  # replaying a verdict needs no toolchain
+                toolchains[language] = self._context.toolchain_version(cell)
+        for state in kept:
+            cell, versions = state.cell, state.runs[-1].versions
+            for owner, before, now in (
+                (cell.agent, versions.get("agent"), self.preflight.readiness(cell).version),
+                (cell.language, versions.get("toolchain"), toolchains.get(cell.language)),
+            ):
+                if before and now and before != now:
+                    yield (
+                        f"resume: the version of {owner} changed from {before} to {now}; "
+                        "its verdicts are kept"
+                    )
