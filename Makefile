@@ -25,6 +25,7 @@ lint: .venv/development
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/deptry pytest_retort
 
 benchmarks: .venv/development
 	for script in $(filter-out benchmarks/ratios.py,$(wildcard benchmarks/*.py)); do \

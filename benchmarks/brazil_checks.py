@@ -26,8 +26,7 @@ from pytest_retort.values.cell import Cell, Profile
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.provision import provisioned
-from pytest_retort.workspace.solutions import lay_solution
-from pytest_retort.workspace.sources import material
+from pytest_retort.workspace.sources import lay_solution, material
 
 BESIDE_THE_CHECKOUT = Path(__file__).resolve().parents[2] / "shared" / "data" / "brazil"
 PLAYERS = Path("data/kaggle/fifa_data.csv")

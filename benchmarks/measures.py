@@ -9,7 +9,7 @@ from pathlib import Path
 import lizard
 from pygments.lexers.python import PythonLexer
 from ratios import best_of, show
-from ruff.__main__ import find_ruff_bin
+from ruff import find_ruff_bin
 
 import pytest_retort
 from pytest_retort.authoring.trials import solved, trial_cell

@@ -6,7 +6,7 @@ from pytest_retort.agents.noop import Noop
 from pytest_retort.agents.protocol import Agent, Job
 from pytest_retort.errors import SettingRefused
 from pytest_retort.values.cell import Cell
-from pytest_retort.workspace.solutions import lay_solution
+from pytest_retort.workspace.sources import lay_solution
 
 
 class Reference(Noop):

@@ -12,7 +12,7 @@ from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, Sand
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.provision import provisioned
-from pytest_retort.workspace.solutions import lay_solution
+from pytest_retort.workspace.sources import lay_solution
 
 
 def trial_cell(

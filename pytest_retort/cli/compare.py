@@ -10,12 +10,12 @@ from pytest_retort.cli.options import add_report_options, filters_from, selectio
 from pytest_retort.cli.output import closing_notes, no_runs, print_document
 from pytest_retort.errors import BadInput
 from pytest_retort.reports.baseline import CANNOT_TELL, NO_WORSE, WORSE, against_baseline
+from pytest_retort.reports.columns import Sizes
 from pytest_retort.reports.compare import compare_document
 from pytest_retort.reports.document import Document, Heading
 from pytest_retort.reports.figures import listing
 from pytest_retort.reports.records import by_task
 from pytest_retort.reports.selection import Filters, Selection, load, require_known, select
-from pytest_retort.reports.size import Sizes
 from pytest_retort.reports.summary import RELIABILITY_RUNS
 from pytest_retort.reports.two_runs import two_runs_document
 from pytest_retort.store.cells import cell_results, result_of

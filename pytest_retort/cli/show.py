@@ -6,12 +6,11 @@ import argparse
 
 from pytest_retort.cli.options import add_report_options, selection_from
 from pytest_retort.cli.output import no_runs, print_document
-from pytest_retort.reports.columns import RESULT_COLUMNS, result_row
+from pytest_retort.reports.columns import RESULT_COLUMNS, Sizes, result_row
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.marks import caveats
 from pytest_retort.reports.run_page import run_document
 from pytest_retort.reports.selection import Selection
-from pytest_retort.reports.size import Sizes
 from pytest_retort.store.cells import result_of
 from pytest_retort.store.database import Store
 

@@ -155,7 +155,7 @@ class Python(Language):
         return frozenset(requirements(project))
 
     def lint(self, site: Site, project: Path, files: Sequence[Path]) -> int:
-        from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped]
+        from ruff import find_ruff_bin  # type: ignore[import-untyped]
 
         if not files:
             return 0

@@ -11,7 +11,6 @@ from typing import Any
 
 from pytest_retort.reports.document import Column, Document, Sentence, Shown, Table
 from pytest_retort.reports.figures import listing, percent, plural, stack_label
-from pytest_retort.reports.front import pareto_front
 from pytest_retort.reports.summary import (
     Figure,
     Summary,
@@ -21,7 +20,7 @@ from pytest_retort.reports.summary import (
     whole_cost,
     whole_time,
 )
-from pytest_retort.stats.intervals import Estimate, t_quantile
+from pytest_retort.stats.intervals import Estimate, pareto_front, t_quantile
 from pytest_retort.store.cells import CellResult, Stack
 
 RELIABLE = 0.8

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pytest_retort.reports.document import Column, Shown, Table
@@ -12,13 +14,15 @@ from pytest_retort.reports.figures import (
     duration,
     number,
     percent,
+    ratio_of,
     stack_label,
     times,
 )
 from pytest_retort.reports.marks import is_lower_bound, marks
-from pytest_retort.reports.size import Sizes
 from pytest_retort.store.cells import CellResult
+from pytest_retort.values.run import Run
 
+OVER_BUILT = 3  # times the median
 MEASURES = [
     Column("files", "files", count),
     Column("source_lines", "source lines", count),
@@ -58,6 +62,33 @@ RESULT_COLUMNS = [
 ]
 
 
+class Sizes:
+    """Compares within one language, since a line of C is not a line of Python."""
+
+    def __init__(self, runs: Iterable[Run]) -> None:
+        self._lines: dict[tuple[str, str | None], list[int]] = defaultdict(list)
+        for run in runs:
+            if run.status == "passed" and run.lines is not None:
+                self._lines[run.task, run.language].append(run.lines)
+        for lines in self._lines.values():
+            lines.sort()
+
+    def relative(self, run: Run) -> float | None:
+        """Its lines ÷ the median of the other passes'."""
+        lines = self._lines.get((run.task, run.language), [])
+        if run.lines is None:
+            return None
+        own = bisect_left(lines, run.lines) if run.status == "passed" else len(lines)
+        others = len(lines) - (run.status == "passed")
+        if others < 1:
+            return None
+        low, high = (lines[index + (index >= own)] for index in ((others - 1) // 2, others // 2))
+        return ratio_of(run.lines, (low + high) / 2)
+
+    def is_over_built(self, run: Run) -> bool:
+        return run.status == "passed" and (self.relative(run) or 0) >= OVER_BUILT
+
+
 def result_row(result: CellResult, sizes: Sizes) -> dict[str, Any]:
     run = result.run
     own = result if result.counted else run  # an error has figures too, though not the stack's
@@ -87,7 +118,7 @@ def result_row(result: CellResult, sizes: Sizes) -> dict[str, Any]:
     }
 
 
-def upright(name: str, columns: Sequence[Column], rows: dict[str, dict[str, Any]]) -> Table:
+def transposed(name: str, columns: Sequence[Column], rows: dict[str, dict[str, Any]]) -> Table:
     """A few wide rows, each under its title, that people read as columns.
 
     A figure that no row knows is left out for them, but for time and cost, whose absence matters.

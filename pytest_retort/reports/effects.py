@@ -1,18 +1,25 @@
-"""What each factor does to time, cost and passing."""
+"""What each factor does to time, cost and passing, and what that predicts for other stacks."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from pytest_retort.reports.compare import UNSET, follows_from_model
 from pytest_retort.reports.document import Column, Document, Heading, Sentence, Shown, Table
-from pytest_retort.reports.figures import count, listing, plural
+from pytest_retort.reports.figures import count, dollars, duration, listing, percent, plural, times
 from pytest_retort.reports.plots import Interval, interval_plot
-from pytest_retort.reports.predictions import predictions
-from pytest_retort.reports.responses import RESPONSES, Response
-from pytest_retort.reports.summary import estimate_cells, estimate_columns
-from pytest_retort.stats.intervals import ALPHA, holm
+from pytest_retort.reports.summary import (
+    Figure,
+    estimate_cells,
+    estimate_columns,
+    whole_cost,
+    whole_time,
+)
+from pytest_retort.stats.intervals import ALPHA, Estimate, holm, t_quantile
 from pytest_retort.store.cells import CellResult, varying
 
 if TYPE_CHECKING:
@@ -21,6 +28,48 @@ if TYPE_CHECKING:
 MOST_PREDICTIONS = 20
 MOST_PLOTTED = 24
 MOST_RUNS_TO_SETTLE = 1000
+LARGEST_GRID = 5000
+
+
+@dataclass(frozen=True)
+class Response:
+    name: str
+    key: str
+    figure: Figure
+    show: Callable[[float], str]
+    is_log: bool
+
+    def of(self, result: CellResult) -> float | None:
+        value = self.figure(result)
+        if not self.is_log:
+            return value
+        return math.log(value) if value and value > 0 else None
+
+    def estimate(self, value: float, margin: float | None, n: int, floor: float) -> Estimate:
+        """Back on the figure's own scale. A share stays between `floor` and 1."""
+
+        def restored(number: float) -> float:
+            return math.exp(min(number, 50)) if self.is_log else min(max(number, floor), 1)
+
+        if margin is None:
+            return Estimate(restored(value), n)
+        return Estimate(restored(value), n, restored(value - margin), restored(value + margin))
+
+    def show_effect(self, effect: float) -> str:
+        return times(effect) if self.is_log else f"{round(effect * 100):+} points"
+
+
+RESPONSES = (
+    Response("time", "duration_seconds", whole_time, duration, is_log=True),
+    Response("cost", "cost_usd", whole_cost, dollars, is_log=True),
+    Response("passing", "pass_rate", lambda result: float(result.passed), percent, is_log=False),
+)
+PREDICTION_COLUMNS = [
+    Column("stack", "stack"),
+    Column("levels"),
+    Column("predicted"),
+    *(c for r in RESPONSES for c in estimate_columns(r.key, f"predicted {r.name}", r.show)),
+]
 
 Tests = dict[tuple[Response, tuple[str, ...]], tuple[float, float]]  # p, and p after correction
 
@@ -65,7 +114,7 @@ def effects_document(
     ]
     for response, analysis in analyses.items():
         document += [Heading(response.name.capitalize(), 2), *_section(response, analysis, tests)]
-    return document + predictions(analyses, cells, most_predictions)
+    return document + _predictions(analyses, cells, most_predictions)
 
 
 def varied_factors(results: Sequence[CellResult]) -> list[str]:
@@ -85,8 +134,7 @@ def _cell(result: CellResult, factors: Sequence[str]) -> dict[str, str]:
 def _analyse(
     results: Sequence[CellResult], cells: Sequence[dict[str, str]], factors: Sequence[str]
 ) -> tuple[dict[Response, Analysis], list[str]]:
-    from pytest_retort.stats.analysis import Analysis
-    from pytest_retort.stats.model import Data
+    from pytest_retort.stats.analysis import Analysis, Data
 
     analyses, remarks = {}, []
     for response in RESPONSES:
@@ -147,8 +195,8 @@ def _rows(
     arms = len(analysis.data.runs_by_level(factor))
     carried = analysis.carried_by(factor)
     for contrast in analysis.contrasts(factor):
-        estimate = response.estimate(contrast.value, contrast.reach, contrast.n, floor=-1)
-        is_clear = contrast.reach is not None and abs(contrast.value) > contrast.reach
+        estimate = response.estimate(contrast.value, contrast.margin, contrast.n, floor=-1)
+        is_clear = contrast.margin is not None and abs(contrast.value) > contrast.margin
         row = {
             "response": response.name,
             "factor": Shown(factor, factor + (f" (with {listing(carried)})" if carried else "")),
@@ -170,7 +218,7 @@ def _rows(
 
 def _limits(analysis: Analysis, rows: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     said = set()
-    for factor, partners in analysis.tangled.items():
+    for factor, partners in analysis.confounded.items():
         if (names := frozenset([factor, *partners])) not in said:
             said.add(names)
             yield f"The data cannot tell {factor} apart from {listing(partners)}: no p-value."
@@ -206,3 +254,51 @@ def _interactions(response: Response, tests: Tests) -> Document:
             f"These factors interact, so their effects above are only averages: {listing(found)}."
         )
     return [Sentence(text), Table("interactions", INTERACTION_COLUMNS, rows)]
+
+
+def _predictions(
+    analyses: Mapping[Response, Analysis], run: Sequence[Mapping[str, str]], most: int | None
+) -> Document:
+    """`run` holds the levels of every stack with a verdict."""
+    factors = list(dict.fromkeys(f for analysis in analyses.values() for f in analysis.factors))
+    levels = [sorted({cell[factor] for cell in run}) for factor in factors]
+    if math.prod(map(len, levels)) > LARGEST_GRID:
+        return [Sentence(f"Over {LARGEST_GRID:,} stacks were not run: filter to predict some.")]
+    seen = {tuple(cell[factor] for factor in factors) for cell in run}
+    rows = []
+    for combination in (stack for stack in product(*levels) if stack not in seen):
+        cell = dict(zip(factors, combination, strict=True))
+        figures: dict[str, Any] = {}
+        for response, analysis in analyses.items():
+            figures |= _predicted(response, analysis, cell)
+        if figures:
+            label = ", ".join(f"{factor}={level}" for factor, level in cell.items())
+            rows.append({"stack": label, "levels": cell, "predicted": True, **figures})
+    if not rows:
+        return []
+    shown = rows[:most]
+    rest = f" The first {len(shown)} are shown; JSON has all." if shown != rows else ""
+    return [
+        Heading("Predictions", 2),
+        Sentence(
+            f"Not run, and only predicted: {plural(len(rows), 'stack')}. This assumes that the "
+            f"factors do not interact. The intervals of time and cost are those of one run.{rest}"
+        ),
+        Table("predictions", PREDICTION_COLUMNS, shown),
+    ]
+
+
+def _predicted(response: Response, analysis: Analysis, cell: Mapping[str, str]) -> dict[str, Any]:
+    fit = analysis.fit
+    try:
+        found = fit.estimate(fit.row(cell))
+    except KeyError:
+        return {}
+    if not found:
+        return {}
+    margin = None
+    if found.error and fit.variance:
+        error = math.sqrt(found.error**2 + fit.variance) if response.is_log else found.error
+        margin = error * t_quantile(fit.freedom)
+    estimate = response.estimate(found.value, margin, analysis.data.n, floor=0)
+    return estimate_cells(response.key, estimate, response.show)

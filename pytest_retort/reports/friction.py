@@ -1,4 +1,4 @@
-"""Steps that the bench made the agent pay for, and that recur across stacks."""
+"""Steps that the harness made the agent pay for, and that recur across stacks."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ COLUMNS = [
 
 
 @dataclass(frozen=True)
-class Stumble:
+class FailedStep:
     run_id: str
     stack: Stack
     example: str
@@ -67,14 +67,14 @@ def friction_document(results: Sequence[CellResult]) -> Document:
         for run in result.runs:
             steps = agent_steps(run)
             transcripts += bool(steps)
-            for friction, stumble in _stumbles(run, result.stack, steps):
-                found[friction].append(stumble)
+            for friction, failure in _failed_steps(run, result.stack, steps):
+                found[friction].append(failure)
     if not transcripts:
         return [Sentence("No run has a transcript, so friction cannot be looked for.")]
     rows = [
-        _row(friction, stumbles)
-        for friction, stumbles in sorted(found.items(), key=lambda pair: -len(pair[1]))
-        if len({stumble.stack for stumble in stumbles}) > 1
+        _row(friction, failures)
+        for friction, failures in sorted(found.items(), key=lambda pair: -len(pair[1]))
+        if len({failure.stack for failure in failures}) > 1
     ]
     if not rows:
         return [
@@ -83,14 +83,16 @@ def friction_document(results: Sequence[CellResult]) -> Document:
     return [
         Sentence(
             f"In {plural(transcripts, 'transcript')}, these steps failed alike for more than one "
-            "stack, which points at the bench. Each costs one more request: its own cost where "
+            "stack, which points at the harness. Each costs one more request: its own cost where "
             "the log has it, and otherwise the run's mean."
         ),
         Table("friction", COLUMNS, rows),
     ]
 
 
-def _stumbles(run: Run, stack: Stack, steps: Sequence[Step]) -> Iterator[tuple[str, Stumble]]:
+def _failed_steps(
+    run: Run, stack: Stack, steps: Sequence[Step]
+) -> Iterator[tuple[str, FailedStep]]:
     for step in steps:
         calls = {friction: call for call in step.tool_calls if (friction := friction_of(call))}
         cost = step.usage.cost_usd if step.usage else None
@@ -98,19 +100,19 @@ def _stumbles(run: Run, stack: Stack, steps: Sequence[Step]) -> Iterator[tuple[s
             cost = run.cost_usd / (run.turns or len(steps))
         for friction, call in calls.items():
             share = None if cost is None else cost / len(calls)
-            yield friction, Stumble(run.id, stack, clip(command_of(call), 50), share)
+            yield friction, FailedStep(run.id, stack, clip(command_of(call), 50), share)
 
 
-def _row(friction: str, stumbles: Sequence[Stumble]) -> dict[str, object]:
-    costs = [stumble.cost_usd for stumble in stumbles if stumble.cost_usd is not None]
+def _row(friction: str, failures: Sequence[FailedStep]) -> dict[str, object]:
+    costs = [failure.cost_usd for failure in failures if failure.cost_usd is not None]
     cost = sum(costs) if costs else None
-    is_whole = len(costs) in (0, len(stumbles))
+    is_whole = len(costs) in (0, len(failures))
     return {
         "friction": friction,
-        "steps": len(stumbles),
-        "runs": len({stumble.run_id for stumble in stumbles}),
-        "stacks": len({stumble.stack for stumble in stumbles}),
+        "steps": len(failures),
+        "runs": len({failure.run_id for failure in failures}),
+        "stacks": len({failure.stack for failure in failures}),
         "cost_usd": cost if is_whole else Shown(cost, f"≥ {dollars(cost)}"),
-        "example": stumbles[0].example,
-        "run": stumbles[0].run_id,
+        "example": failures[0].example,
+        "run": failures[0].run_id,
     }

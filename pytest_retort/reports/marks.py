@@ -18,7 +18,7 @@ MEANINGS = {
     "scripted model": "a script played the model, so the figures are made up",
     "wrote nothing": "the agent ended by itself with no line written; if that recurs, check the "
     "model's server before you blame the model",
-    "imported": "judged by a model on another bench, with no hidden checks",
+    "imported": "judged by a model in another harness, with no hidden checks",
     "second try": "time and cost are those of both tries",
     "second try only": "time and cost lack the first attempt's, so they are too low",
     "second try lost": "the first try failed and the second has no verdict, so it counts as a "
@@ -70,7 +70,7 @@ def is_lower_bound(result: CellResult) -> bool:
 
 
 def caveats(results: Sequence[CellResult]) -> list[str]:
-    """The sentences that end every report: each mark's meaning, and any mix of benches."""
+    """The sentences that end every report: each mark's meaning, and any mix of setups."""
     notes = []
     for mark, amount in _count_marks(results).items():
         note = f"{mark.capitalize()} ({plural(amount, 'run')}): {MEANINGS[mark]}."
@@ -87,11 +87,11 @@ def bench_notes(runs: Iterable[Run]) -> Iterator[str]:
         by_task[run.task].append(run)
     for task, task_runs in sorted(by_task.items()):
         if parts := mixed_parts(task_runs):
-            yield f"The runs of {task} mix benches, which differ in: {listing(parts)}."
+            yield f"The runs of {task} mix setups, which differ in: {listing(parts)}."
 
 
 def mixed_parts(runs: Iterable[Run]) -> list[str]:
-    """The parts of the bench that differ among one task's runs, where no level explains it."""
+    """The parts of the setup that differ among one task's runs, where no level explains it."""
     distinct = {(run.bench, run.language, run.agent, run.prompt, run.tooling): run for run in runs}
     values: dict[tuple[str, object], set[str]] = defaultdict(set)
     for run in distinct.values():

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from pytest_retort.reports.columns import RESULT_COLUMNS, result_row, upright
+from pytest_retort.reports.columns import OVER_BUILT, RESULT_COLUMNS, Sizes, result_row, transposed
 from pytest_retort.reports.document import Column, Document, Heading, Sentence, Table
 from pytest_retort.reports.figures import (
     count,
@@ -20,7 +20,6 @@ from pytest_retort.reports.figures import (
 )
 from pytest_retort.reports.marks import caveats, is_lower_bound, marks
 from pytest_retort.reports.selection import Selection
-from pytest_retort.reports.size import OVER_BUILT, Sizes
 from pytest_retort.store.cells import CellResult, cell_results
 from pytest_retort.task.bundled import bundled_tasks
 
@@ -121,7 +120,7 @@ def task_records(results: Sequence[CellResult], ranking: Ranking, sizes: Sizes) 
         }
         if displaced:
             remarks.append(f"Before it, the {title} was {describe(displaced, ranking)}.")
-    document += [upright("records", COLUMNS, rows), Sentence(contrast(records))]
+    document += [transposed("records", COLUMNS, rows), Sentence(contrast(records))]
     remarks += [*_passed_over(passes, ranking, first), *_over_built(passes, sizes)]
     return [*document, *map(Sentence, remarks)]
 

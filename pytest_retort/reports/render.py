@@ -8,15 +8,12 @@ import json
 import math
 import re
 import textwrap
-import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import zip_longest
 from typing import Any
 from urllib.parse import quote
 
 from pytest_retort.reports.document import (
     Block,
-    Column,
     Document,
     Heading,
     Lines,
@@ -128,11 +125,13 @@ def _csv_cell(value: Any) -> Any:
 def _text_block(block: Block) -> str:
     match block:
         case Heading():
+            from wcwidth import wcswidth
+
             text = one_line(block.text)
             rule = {1: "=", 2: "-"}.get(block.level)
-            return f"{text}\n{rule * min(_width(text), WIDTH)}" if rule else f"{text}:"
+            return f"{text}\n{rule * min(wcswidth(text), WIDTH)}" if rule else f"{text}:"
         case Sentence():
-            return "\n".join(_wrapped(block.text, WIDTH))
+            return _wrapped(block.text, WIDTH)
         case Lines():
             return textwrap.indent(printable("\n".join(block.lines)), "  ")
         case Table():
@@ -144,35 +143,25 @@ def _text_block(block: Block) -> str:
 
 
 def _text_table(table: Table) -> str:
+    from tabulate import tabulate
+
+    # The titles go in as a row, since tabulate pads a header wider than its cells.
     rows = [[column.title or "" for column in table.columns]]
     rows += ([column.text(row) for column in table.columns] for row in table.rows)
-    lines = [
-        line
-        for row in rows
-        for line in zip_longest(*(_wrapped(cell, table.wrap) for cell in row), fillvalue="")
-    ]
-    widths = [max(map(_width, cells)) for cells in zip(*lines, strict=True)]
-
-    def padded(cell: str, column: Column, width: int) -> str:
-        gap = " " * (width - _width(cell))
-        return gap + cell if column.show else cell + gap
-
-    texts = ("  ".join(map(padded, line, table.columns, widths)).rstrip() for line in lines)
-    return "\n".join(filter(None, texts))
+    text = tabulate(
+        [[_wrapped(cell, table.wrap) for cell in row] for row in rows],
+        tablefmt="plain",
+        colalign=["right" if column.show else "left" for column in table.columns],
+        disable_numparse=True,
+    )
+    return "\n".join(filter(None, text.split("\n")))
 
 
-def _wrapped(text: str, width: int | None) -> list[str]:
+def _wrapped(text: str, width: int | None) -> str:
     line = one_line(text)
     if width is None or len(line) <= width:
-        return [line]
-    return textwrap.wrap(line, width, break_long_words=False, break_on_hyphens=False)
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return len(text) + wide - sum(bool(unicodedata.combining(character)) for character in text)
+        return line
+    return textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
 
 
 def _markdown_block(block: Block) -> str:

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from dataclasses import asdict, replace
 
 from pytest_retort.errors import BadInput
-from pytest_retort.reports.columns import RESULT_COLUMNS, result_row, upright
+from pytest_retort.reports.columns import RESULT_COLUMNS, Sizes, result_row, transposed
 from pytest_retort.reports.document import Column, Document, Heading, Lines, Sentence, Shown, Table
 from pytest_retort.reports.figures import count, dollars, duration, listing, number, plural, times
 from pytest_retort.reports.friction import friction_of
 from pytest_retort.reports.marks import MEANINGS, marks
-from pytest_retort.reports.size import Sizes
 from pytest_retort.reports.steps import agent_steps, clip, condensed_log, habits
 from pytest_retort.store.cells import CellResult, cell_results
 from pytest_retort.store.folder import RunFolder
@@ -36,7 +35,7 @@ FURTHER_COLUMNS = [
     Column("sandbox", "sandbox"),
     Column("versions", "versions"),
     Column("imported_scores", "imported scores"),
-    Column("bench", "bench"),
+    Column("bench", "setup"),
 ]
 REQUIREMENT_COLUMNS = [
     Column("id", "id"),
@@ -108,7 +107,7 @@ def _figures(run: Run, cell: CellResult, sizes: Sizes) -> Table:
     others = [
         Column(key, key.replace("_", " "), number) for key in run.measures if key not in named
     ]
-    return upright("run", [*RESULT_COLUMNS, *others, *FURTHER_COLUMNS], {"": row})
+    return transposed("run", [*RESULT_COLUMNS, *others, *FURTHER_COLUMNS], {"": row})
 
 
 def _remarks(run: Run, cell: CellResult, sizes: Sizes, launch: Launch | None) -> Iterator[str]:

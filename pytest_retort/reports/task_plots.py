@@ -10,9 +10,9 @@ from statistics import median
 
 from pytest_retort.reports.document import Document, Sentence
 from pytest_retort.reports.figures import dollars, duration, plural, stack_label
-from pytest_retort.reports.front import pareto_front
 from pytest_retort.reports.marks import is_lower_bound, marks
 from pytest_retort.reports.plots import Dot, scatter_plot, strip_plot
+from pytest_retort.stats.intervals import pareto_front
 from pytest_retort.store.cells import CellResult, Stack
 
 MOST_DOTS = 1500

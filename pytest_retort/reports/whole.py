@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from pytest_retort.errors import BadInput
 from pytest_retort.reports.best import best_document
-from pytest_retort.reports.columns import RESULT_COLUMNS, result_row
+from pytest_retort.reports.columns import RESULT_COLUMNS, Sizes, result_row
 from pytest_retort.reports.compare import compare_document
 from pytest_retort.reports.document import Column, Document, Heading, Note, Sentence, Table
 from pytest_retort.reports.effects import effects_document, varied_factors
@@ -15,12 +16,10 @@ from pytest_retort.reports.figures import count, dollars, duration, listing, plu
 from pytest_retort.reports.friction import friction_document
 from pytest_retort.reports.marks import caveats
 from pytest_retort.reports.notes import INTRODUCTION
-from pytest_retort.reports.reasons import reasons_document
 from pytest_retort.reports.records import RANKINGS, by_task, holders, task_records, unrun_tasks
 from pytest_retort.reports.run_page import MOST_LOG_LINES, run_document
 from pytest_retort.reports.selection import Selection
-from pytest_retort.reports.size import Sizes
-from pytest_retort.reports.steps import agent_steps, condensed_log, habits
+from pytest_retort.reports.steps import agent_steps, clip, condensed_log, habits
 from pytest_retort.reports.summary import sampling_notes
 from pytest_retort.reports.task_plots import cost_against_time, spread_within_stacks
 from pytest_retort.reports.tool_use import tool_use_document
@@ -42,6 +41,14 @@ OVERVIEW_COLUMNS = [
     Column("stacks", "stacks", count),
     Column("fastest_seconds", "fastest pass", duration),
     Column("slowest_seconds", "slowest pass", duration),
+]
+MOST_REASONS = 10
+REASON_COLUMNS = [
+    Column("task"),
+    Column("status", "status"),
+    Column("runs", "runs", count),
+    Column("reason", "reason"),
+    Column("run", "seen in"),
 ]
 
 
@@ -65,7 +72,7 @@ class Report:
             document += [Heading("Before you quote a figure", 2), *map(Sentence, warnings)]
         for task, task_results in self._tasks.items():
             document += [Heading(task, 2), *self._task(task, task_results)]
-        document += [Heading("Bench friction", 2), *friction_document(results)]
+        document += [Heading("Harness friction", 2), *friction_document(results)]
         if unrun := list(unrun_tasks(self.selection)):
             document += [Heading("Not run", 2), *map(Sentence, unrun)]
         return document
@@ -122,7 +129,7 @@ class Report:
         for factor in factors:
             comparison = compare_document(results, factor)
             document += _section(f"By {factor}", comparison, folded=is_large or len(factors) > 2)
-        document += _section("Why runs did not pass", reasons_document(results), folded=is_large)
+        document += _section("Why runs did not pass", _reasons(results), folded=is_large)
         if self._with_plots:
             plots = cost_against_time(results) + spread_within_stacks(results)
             document += _section("Time and cost", plots)
@@ -171,3 +178,27 @@ def _description(task: str, results: Sequence[CellResult]) -> str:
         except BadInput:
             pass  # the run's own page says what became of its folder
     return bundled_tasks()[task].description if task in bundled_tasks() else ""
+
+
+def _reasons(results: Sequence[CellResult]) -> Document:
+    """Why runs did not pass, the commonest reason first. Empty when all passed."""
+    ids: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for result in results:
+        if not result.passed:
+            ids[result.status, clip(result.run.reason or "", 120)].append(result.run.id)
+    rows = [
+        {
+            "task": results[0].task,
+            "status": status,
+            "runs": len(runs),
+            "reason": reason,
+            "run": runs[-1],
+        }
+        for (status, reason), runs in sorted(ids.items(), key=lambda pair: -len(pair[1]))
+    ]
+    document: Document = (
+        [Table("reasons", REASON_COLUMNS, rows[:MOST_REASONS], wrap=60)] if rows else []
+    )
+    if rest := rows[MOST_REASONS:]:
+        document.append(Sentence(f"And {plural(len(rest), 'rarer reason')}."))
+    return document

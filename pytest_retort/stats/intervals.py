@@ -1,18 +1,19 @@
-"""Estimates with 95% intervals."""
+"""Estimates with 95% intervals, and the Pareto front."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 ALPHA = 0.05
 Z = 1.959963984540054
 RESAMPLES = 1999
 # Fewer values have too few distinct resamples; with more, the bootstrap agrees with Student's t.
 BOOTSTRAPPED = range(8, 201)
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,8 @@ def ratio_of_sums(tops: Sequence[float], bottoms: Sequence[float]) -> Estimate |
     x, y = np.array(tops) * n / sum(tops), np.array(bottoms) * n / sum(bottoms)
     error = float(np.std(x - y, ddof=1)) / math.sqrt(n)  # of the log ratio, by the delta method
     is_bootstrapped = n in BOOTSTRAPPED and error > 1e-6
-    reach = _bootstrap_reach(x, y) if is_bootstrapped else t_quantile(n - 1)
-    factor = math.exp(min(reach * error, 50))
+    margin = _bootstrap_quantile(x, y) if is_bootstrapped else t_quantile(n - 1)
+    factor = math.exp(min(margin * error, 50))
     return Estimate(value, n, value / factor, value * factor)
 
 
@@ -76,7 +77,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def _bootstrap_reach(x: Any, y: Any) -> float:
+def _bootstrap_quantile(x: Any, y: Any) -> float:
     """How many of their own standard errors 95% of the resampled log ratios stay within."""
     import numpy as np
 
@@ -95,3 +96,13 @@ def _resamples(n: int) -> Any:
     import numpy as np
 
     return np.random.default_rng(0).multinomial(n, [1 / n] * n, size=RESAMPLES).T / n
+
+
+def pareto_front(points: Iterable[tuple[float, float, T]]) -> list[T]:
+    """Of (seconds, dollars, thing): the things that no other beats in both, fastest first."""
+    front, lowest = [], float("inf")
+    for _, cost, thing in sorted(points, key=lambda point: point[:2]):
+        if cost < lowest:
+            front.append(thing)
+            lowest = cost
+    return front

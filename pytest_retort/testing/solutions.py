@@ -16,8 +16,7 @@ from pytest_retort.task.bundled import bundled_tasks
 from pytest_retort.task.load import load_task
 from pytest_retort.testing.script import PlaySolution
 from pytest_retort.values.task import Task
-from pytest_retort.workspace.solutions import lay_solution
-from pytest_retort.workspace.sources import lay_seed
+from pytest_retort.workspace.sources import lay_seed, lay_solution
 
 _HEADING = re.compile(r"# Task: (.+)\s+Language: (.+)")
 

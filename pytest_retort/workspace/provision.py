@@ -19,10 +19,9 @@ from pytest_retort.values.task import Task
 from pytest_retort.workspace.copying import copy_entry, tree_files
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.places import Folders, held_port, make_parent, sweep, workspace_parent
-from pytest_retort.workspace.preparing import run_setup
 from pytest_retort.workspace.prompt import PROMPT_FILE, build_prompt
 from pytest_retort.workspace.repository import commit_files, init_repository
-from pytest_retort.workspace.services import port_variable
+from pytest_retort.workspace.services import port_variable, run_setup
 from pytest_retort.workspace.sources import holds_answers, lay_seed
 from pytest_retort.workspace.tools.protocol import Tool
 

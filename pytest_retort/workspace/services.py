@@ -1,4 +1,4 @@
-"""A task's services, such as a database: started anew in each box, outside the clock."""
+"""What runs in a box outside the clock: set-up commands, and a task's services."""
 
 from __future__ import annotations
 
@@ -13,6 +13,8 @@ from pytest_retort.sandboxes.protocol import Box, BoxSpec
 from pytest_retort.values.task import Service
 
 LOG_TAIL = 1500
+SETUP_SECONDS = 1800
+OUTPUT_TAIL = 2000
 
 
 def port_variable(service: Service) -> str:
@@ -47,3 +49,12 @@ def _start(service: Service, box: Box, spec: BoxSpec) -> None:
 
 def _tail(log: Path) -> str:
     return log.read_bytes()[-LOG_TAIL:].decode(errors="replace").strip() if log.exists() else ""
+
+
+def run_setup(box: Box, args: Sequence[str], cwd: Path, *, what: str, harmless: str = "") -> None:
+    """A failure is the harness's, unless its output holds `harmless`."""
+    result = box.run(args, cwd=cwd, timeout=SETUP_SECONDS)
+    output = result.stdout + result.stderr
+    if (result.returncode or result.timed_out) and not (harmless and harmless in output):
+        how = "timed out" if result.timed_out else f"exited with code {result.returncode}"
+        raise BenchError(f"{what} {how}: {output[-OUTPUT_TAIL:].strip()}")

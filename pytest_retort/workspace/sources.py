@@ -1,4 +1,4 @@
-"""The files that a task starts from."""
+"""Laying a task's files into a workspace: its material, its seed and its known solutions."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ from pathlib import Path, PurePosixPath
 from pytest_retort.errors import BenchError
 from pytest_retort.task.bundled import bundled_root
 from pytest_retort.task.checkout import checkout
-from pytest_retort.values.task import Task
-from pytest_retort.workspace.copying import copy_entry, lay_over, tree_files
+from pytest_retort.values.task import Edit, Task
+from pytest_retort.workspace.copying import clear_place, copy_entry, lay_over, tree_files
 
 
 def material(task: Task) -> Path | None:
@@ -57,3 +57,25 @@ def holds_answers(task: Task) -> list[Path]:
     if task.repository and Path(task.repository.repo).is_absolute():
         folders.append(Path(task.repository.repo))  # its later history
     return [folder for folder in folders if folder and folder.is_dir()]
+
+
+def lay_solution(task: Task, name: str, language: str, path: Path) -> None:
+    solution = task.solutions.get(name)
+    if solution is None or language not in solution.languages:
+        raise BenchError(f"{task.name} has no solution {name!r} in {language}")
+    if solution.base:
+        lay_solution(task, solution.base, language, path)
+    if task.solutions_folder:
+        lay_over(task.solutions_folder / name / language, path)
+    for edit in solution.edits:
+        _apply(edit, path, f"the solution {name!r} of {task.name}")
+    for removed in solution.remove:
+        clear_place(path, PurePosixPath(removed))
+
+
+def _apply(edit: Edit, path: Path, owner: str) -> None:
+    file = path / edit.file
+    text = file.read_text(encoding="utf-8") if file.is_file() else ""
+    if (count := text.count(edit.old)) != 1:
+        raise BenchError(f"{owner} edits {edit.old!r}, which stands {count} times in {edit.file}")
+    file.write_text(text.replace(edit.old, edit.new), encoding="utf-8")

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from pytest_retort.running.registry import load_registry
-from pytest_retort.scoring.measures.downloads import Downloads
+from pytest_retort.scoring.measures.dependencies import Downloads
 from pytest_retort.task.load import load_task
 from pytest_retort.values.cell import Cell, Profile
 from tests.support.once import run_once

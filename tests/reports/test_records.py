@@ -3,8 +3,8 @@ from statistics import median
 
 import pytest
 
+from pytest_retort.reports.columns import Sizes
 from pytest_retort.reports.marks import mixed_parts
-from pytest_retort.reports.size import Sizes
 from pytest_retort.values.attempt import Usage
 from pytest_retort.values.score import Measurement
 from tests.support.commands import retort
@@ -92,7 +92,7 @@ def test_a_small_cost_gap_is_no_mark(tmp_path):
 def test_a_mix_of_benches_is_named(tmp_path):
     write_run(tmp_path, bench={"limits": "a"}, versions={"agent": "1"})
     write_run(tmp_path, bench={"limits": "b"}, versions={"agent": "2"})
-    assert "mix benches, which differ in: agent version and limits." in records(tmp_path)[1]
+    assert "mix setups, which differ in: agent version and limits." in records(tmp_path)[1]
 
 
 def test_what_a_level_explains_is_no_mix():

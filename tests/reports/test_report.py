@@ -34,7 +34,7 @@ def test_markdown_has_every_part_and_its_plots_beside_it(results):
         "## books\n\nA shelf of books.",
         "[Bash] echo small-step-1",
         "[Bash] echo large-step-3",
-        *("### What to pick", "### By model", "### Effects of model", "## Bench friction"),
+        *("### What to pick", "### By model", "### Effects of model", "## Harness friction"),
         "](report-plots/1.svg)",
     ):
         assert expected in text

@@ -10,8 +10,7 @@ import pytest
 from pytest_retort.task.load import load_task
 from pytest_retort.testing import Fail, ModelServer, PlaySolution, Say, Shell, Tokens, Write
 from pytest_retort.testing.__main__ import main
-from pytest_retort.workspace.solutions import lay_solution
-from pytest_retort.workspace.sources import lay_seed
+from pytest_retort.workspace.sources import lay_seed, lay_solution
 from tests.support.project import Project
 
 USED = Tokens(input=1, cached=20, cache_write=300, output=4000)

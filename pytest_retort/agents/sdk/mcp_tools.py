@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 import anyio
-import mcp_types as types
+from mcp import types
 from mcp.client.session import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage

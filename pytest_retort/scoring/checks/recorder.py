@@ -14,7 +14,7 @@ from pytest_retort.errors import BenchError, MissingProgram
 from pytest_retort.scoring.checks.evidence import SolutionFault, describe, one_line
 from pytest_retort.scoring.checks.fixtures import plugin as fixtures
 from pytest_retort.scoring.checks.fixtures.observer import Observer
-from pytest_retort.scoring.checks.values import Breakage, CheckResult, ChecksResult
+from pytest_retort.scoring.checks.values import CheckResult, ChecksError, ChecksResult
 from pytest_retort.scoring.checks.wire import Parent
 
 RAN_TO_THE_END = (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
@@ -27,15 +27,15 @@ class Recorder:
         self._requirements: dict[str, tuple[str, ...]] = {}
         self._finished: set[str] = set()
         self._evidence: dict[str, str] = {}
-        self._breakage: Breakage | None = None
+        self._error: ChecksError | None = None
 
-    def report(self, exit_code: int) -> ChecksResult | Breakage:
-        if self._breakage:
-            return self._breakage
+    def report(self, exit_code: int) -> ChecksResult | ChecksError:
+        if self._error:
+            return self._error
         if exit_code == pytest.ExitCode.NO_TESTS_COLLECTED:
-            return Breakage(problem="there is no check in any test_*.py", file=self._checks)
+            return ChecksError(problem="there is no check in any test_*.py", file=self._checks)
         if exit_code not in RAN_TO_THE_END or self._finished != set(self._requirements):
-            return Breakage(problem=f"pytest stopped early, with exit code {int(exit_code)}")
+            return ChecksError(problem=f"pytest stopped early, with exit code {int(exit_code)}")
         answers = self._observer.answer_seconds
         return ChecksResult(
             cases=tuple(
@@ -67,7 +67,7 @@ class Recorder:
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.skipped:
             file = self._checks / report.fspath
-            self._break(Breakage(problem="all of its checks are skipped at import", file=file))
+            self._stop(ChecksError(problem="all of its checks are skipped at import", file=file))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
@@ -78,14 +78,14 @@ class Recorder:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         used = {name for item in session.items for name in getattr(item, "fixturenames", ())}
         try:
-            fixtures.check_programs(used)
+            fixtures.load(used)
         except MissingProgram as error:
-            self._break(Breakage(problem=str(error), missing_program=True))
+            self._stop(ChecksError(problem=str(error), missing_program=True))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> bool | None:
         self._parent.ask("begin")
-        return True if self._breakage else None
+        return True if self._error else None
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self) -> Generator[None, object, object]:
@@ -102,7 +102,7 @@ class Recorder:
             is_ours = fixturedef.func.__module__ == fixtures.__name__
             if is_ours and not isinstance(error, SolutionFault | BenchError):
                 problem = f"the fixture `{fixturedef.argname}` broke: {one_line(repr(error))}"
-                self._break(Breakage(problem=problem))
+                self._stop(ChecksError(problem=problem))
             raise
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -113,9 +113,9 @@ class Recorder:
         if call.when == "teardown":
             self._finished.add(item.nodeid)
         if call.excinfo:
-            self._note_breakage(call.excinfo.value, item)
-        if self._breakage:
-            item.session.shouldstop = self._breakage.problem
+            self._note_error(call.excinfo.value, item)
+        if self._error:
+            item.session.shouldstop = self._error.problem
         elif item.nodeid not in self._evidence and (evidence := self._why_unmet(call, report)):
             self._evidence[item.nodeid] = evidence
         return report
@@ -130,13 +130,15 @@ class Recorder:
             return describe(call.excinfo, self._checks, self._observer.latest())
         return one_line(report.longreprtext) if report.failed else None
 
-    def _note_breakage(self, error: BaseException, item: pytest.Item) -> None:
+    def _note_error(self, error: BaseException, item: pytest.Item) -> None:
         if isinstance(error, BenchError):
             missing = isinstance(error, MissingProgram)
-            self._break(Breakage(problem=str(error), missing_program=missing))
+            self._stop(ChecksError(problem=str(error), missing_program=missing))
         elif isinstance(error, pytest.FixtureLookupError):
             problem = f"{item.name} asks for the fixture `{error.argname}`, which cannot be had"
-            self._break(Breakage(problem=problem, file=item.path, line=(item.location[1] or 0) + 1))
+            self._stop(
+                ChecksError(problem=problem, file=item.path, line=(item.location[1] or 0) + 1)
+            )
 
     def _cannot_import(self, error: BaseException, file: Path) -> None:
         cause = error.__cause__ or error  # pytest wraps what an import raises
@@ -147,7 +149,7 @@ class Recorder:
         if isinstance(cause, SyntaxError) and cause.filename:
             file, line = Path(cause.filename), cause.lineno
         problem = f"it cannot be collected: {type(cause).__name__}: {one_line(str(cause))}"
-        self._break(Breakage(problem=problem, file=file, line=line))
+        self._stop(ChecksError(problem=problem, file=file, line=line))
 
-    def _break(self, breakage: Breakage) -> None:
-        self._breakage = self._breakage or breakage
+    def _stop(self, error: ChecksError) -> None:
+        self._error = self._error or error

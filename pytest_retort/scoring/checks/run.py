@@ -7,33 +7,35 @@ import site
 import socket
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, BenchError, MissingProgram, Place
+from pytest_retort.languages.authored import authored_files
 from pytest_retort.process import started_program
-from pytest_retort.sandboxes.protocol import Box
+from pytest_retort.sandboxes.protocol import Box, Process
 from pytest_retort.scoring.build import Build
-from pytest_retort.scoring.checks.host import Host
 from pytest_retort.scoring.checks.values import (
-    Breakage,
+    CheckedWork,
+    ChecksError,
     ChecksResult,
     OwnTests,
-    Subject,
     Timeouts,
 )
-from pytest_retort.scoring.checks.wire import Call, Reply, next_call
+from pytest_retort.scoring.checks.wire import ParentCall, Reply, next_call
 from pytest_retort.task.checkout import cache_root
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
+from pytest_retort.workspace.places import held_port
+from pytest_retort.workspace.sources import material
 
 USUAL_TIMEOUTS = Timeouts()
 COLLECTION_SECONDS = 120
 # What finds this interpreter's packages and the browser. No credential, proxy or pytest setting.
 PASSED_ON = ("PATH", "PYTHONHOME", "PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
-LAST_WORDS_BYTES = 600
+TAIL_BYTES = 600
 
 
 def loading_checks(
@@ -58,11 +60,11 @@ def run_checks(
     limits: Timeouts = USUAL_TIMEOUTS,
     build: Build | None = None,
 ) -> ChecksResult:
-    """The solution's faults are in the result; the bench's and the task's raise BenchError."""
+    """The solution's faults are in the result; the harness's and the task's raise BenchError."""
     if child is None:
         return ChecksResult()
     build = build or Build(workspace, project, limits.build)
-    subject = Subject(
+    subject = CheckedWork(
         path=build.folder,
         root=workspace.path,
         cache=cache_root() / "checks",
@@ -71,18 +73,18 @@ def run_checks(
         env=dict(workspace.spec.env),
         limits=limits,
     )
-    with closing(Host(task, workspace, box, subject, tests, build)) as host:
-        report = child.serve(host.answer, limits.build + 3 * limits.check)
+    with closing(CallHandler(task, workspace, box, subject, tests, build)) as handler:
+        report = child.serve(handler.answer, limits.build + 3 * limits.check)
     if isinstance(report, ChecksResult):
         return report
     raise _error(report)
 
 
-def _error(breakage: Breakage) -> BenchError:
-    if breakage.missing_program:
-        return MissingProgram(breakage.problem)
-    place = f"{Place(breakage.file, breakage.line)}: " if breakage.file else ""
-    return BenchError(f"the checks could not run: {place}{breakage.problem}")
+def _error(error: ChecksError) -> BenchError:
+    if error.missing_program:
+        return MissingProgram(error.problem)
+    place = f"{Place(error.file, error.line)}: " if error.file else ""
+    return BenchError(f"the checks could not run: {place}{error.problem}")
 
 
 def prove_importable(task: Task) -> None:
@@ -97,7 +99,7 @@ def prove_importable(task: Task) -> None:
         ) as child,
     ):
         report = child.serve(_refuse, COLLECTION_SECONDS)
-    if not isinstance(report, Breakage):
+    if not isinstance(report, ChecksError):
         return
     if report.missing_program:
         raise MissingProgram(f"{task.name}: {report.problem}")
@@ -109,7 +111,7 @@ def prove_importable(task: Task) -> None:
     )
 
 
-def _refuse(call: Call) -> None:
+def _refuse(call: ParentCall) -> None:
     raise BadInput(f"a check asked for {call.name!r} while it was being collected.")
 
 
@@ -120,7 +122,9 @@ class ChecksProcess:
     link: socket.socket
     log: Path
 
-    def serve(self, answer: Callable[[Call], None], silence: float) -> ChecksResult | Breakage:
+    def serve(
+        self, answer: Callable[[ParentCall], None], silence: float
+    ) -> ChecksResult | ChecksError:
         """A child that says nothing for `silence` seconds is broken."""
         self.link.settimeout(silence)
         while call := _await_call(self.link, silence):
@@ -129,13 +133,15 @@ class ChecksProcess:
                 continue
             call.answer(Reply())
             if call.name == "report":
-                report: ChecksResult | Breakage = call.arguments[0]
+                report: ChecksResult | ChecksError = call.arguments[0]
                 return report
-        last_words = self.log.read_bytes()[-LAST_WORDS_BYTES:].decode(errors="replace").strip()
-        return Breakage(problem=f"the checks' process ended with no result. {last_words}".strip())
+        output_tail = self.log.read_bytes()[-TAIL_BYTES:].decode(errors="replace").strip()
+        return ChecksError(
+            problem=f"the checks' process ended with no result. {output_tail}".strip()
+        )
 
 
-def _await_call(link: socket.socket, silence: float) -> Call | None:
+def _await_call(link: socket.socket, silence: float) -> ParentCall | None:
     try:
         return next_call(link)
     except TimeoutError:
@@ -176,3 +182,75 @@ def _environment(home: str) -> dict[str, str]:
         "PYTHONUTF8": "1",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
     }
+
+
+class CallHandler:
+    """An exception here never reaches the child, so no check can take it for a wrong answer."""
+
+    def __init__(
+        self,
+        task: Task,
+        workspace: Workspace,
+        box: Box,
+        subject: CheckedWork,
+        tests: Callable[[], OwnTests],
+        build: Build,
+    ) -> None:
+        self._workspace, self._box, self._subject = workspace, box, subject
+        self._processes: list[Process] = []
+        self._running: set[int] = set()
+        self._ports = ExitStack()
+        self._answers: dict[str, Callable[..., object]] = {
+            "subject": lambda: subject,
+            "tests": tests,
+            "build": lambda: build.run(box),
+            "material": lambda: material(task),
+            "files": self._files,
+            "scratch": workspace.scratch,
+            "free_port": self._free_port,
+            "reach": box.reach,
+            "expose": box.expose,
+            "wait": lambda index, timeout: self._processes[index].wait(timeout),
+            "signal": lambda index, number: self._processes[index].signal(number),
+            "stop": self._stop,
+        }
+
+    def answer(self, call: ParentCall) -> None:
+        if call.name == "start":
+            self._start(call, *call.arguments)
+        else:
+            call.answer(Reply(self._answers[call.name](*call.arguments)))
+
+    def close(self) -> None:
+        with self._ports:
+            for index in sorted(self._running):
+                self._stop(index, 0)
+
+    def _start(self, call: ParentCall, args: Sequence[str], env: Mapping[str, str]) -> None:
+        """Answers with the process's number and streams, or with why there is no such program."""
+        try:
+            process = self._box.start(args, cwd=self._subject.path, env=env)
+        except MissingProgram:
+            if args[0] == "sh":
+                raise
+            call.answer(Reply(f"there is no program {args[0]} that can be run"))
+            return
+        index = len(self._processes)
+        self._processes.append(process)
+        self._running.add(index)
+        streams = (process.stdin, process.stdout, process.stderr)
+        call.answer(Reply(index, [stream.fileno() for stream in streams]))
+        for stream in streams:
+            stream.close()
+
+    def _stop(self, index: int, grace: float) -> None:
+        if index in self._running:
+            self._running.remove(index)
+            self._processes[index].stop(grace)
+
+    def _free_port(self) -> int:
+        return self._ports.enter_context(held_port(self._workspace.spec.root.parent))
+
+    def _files(self) -> list[Path]:
+        root = self._workspace.path / self._workspace.workdir
+        return [root / file for file in authored_files(root)]

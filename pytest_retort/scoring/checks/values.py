@@ -26,7 +26,7 @@ class Timeouts:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Subject:
+class CheckedWork:
     """The work under check."""
 
     path: Path  # the project, where run.sh lies
@@ -54,7 +54,7 @@ class ChecksResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Breakage:
+class ChecksError:
     """Why the checks cannot give a verdict."""
 
     problem: str

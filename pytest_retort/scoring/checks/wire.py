@@ -38,7 +38,7 @@ class Parent:
             return Reply(_load(ours), descriptors)
 
 
-class Call:
+class ParentCall:
     """One call, as the parent sees it."""
 
     def __init__(self, connection: socket.socket) -> None:
@@ -57,7 +57,7 @@ class Call:
                 return
 
 
-def next_call(link: socket.socket) -> Call | None:
+def next_call(link: socket.socket) -> ParentCall | None:
     """None once the child has ended."""
     while True:
         _, descriptors, _, _ = socket.recv_fds(link, 1, 1)
@@ -67,7 +67,7 @@ def next_call(link: socket.socket) -> Call | None:
         connection.set_inheritable(False)
         connection.settimeout(link.gettimeout())
         try:
-            return Call(connection)
+            return ParentCall(connection)
         except (EOFError, pickle.UnpicklingError):
             connection.close()
 

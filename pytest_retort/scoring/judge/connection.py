@@ -1,4 +1,4 @@
-"""The way to a cell's judge: its agent, and the empty box that this runs in."""
+"""How a cell's judge is run: an agent with no tools, in an empty box."""
 
 from __future__ import annotations
 
@@ -8,10 +8,15 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_retort.agents.protocol import Job, Readiness
+from pytest_retort.agents.anthropic import Anthropic
+from pytest_retort.agents.claude_code import ClaudeCode
+from pytest_retort.agents.codex import Codex
+from pytest_retort.agents.driving.supervise import Invocation
+from pytest_retort.agents.logs.codex import CodexLog
+from pytest_retort.agents.openai import OpenAI
+from pytest_retort.agents.protocol import Agent, Job, Readiness
 from pytest_retort.errors import BenchError, MissingProgram
-from pytest_retort.scoring.judge.toolless import AGENTS
-from pytest_retort.values.attempt import Attempt
+from pytest_retort.values.attempt import Attempt, Stop
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.copying import remove
@@ -19,6 +24,11 @@ from pytest_retort.workspace.layout import Workspace
 
 MOST_TURNS = 4  # a CLI asks again after a call of a tool that is not there
 RETRIES = 3
+SYSTEM = "You review software. You have no tools, and you answer with one JSON object."
+CODEX_FEATURES_OFF = (
+    *("shell_tool", "unified_exec", "view_image", "image_generation", "browser_use"),
+    *("computer_use", "goals", "hooks", "sleep_tool", "tool_suggest", "multi_agent"),
+)
 
 
 class JudgeConnection:
@@ -76,3 +86,47 @@ def _empty_workspace(beside: Workspace, prompt: str) -> Iterator[Workspace]:
         yield replace(beside, path=cwd, prompt=prompt, spec=spec, services=(), mcp_servers=())
     finally:
         remove(root)
+
+
+class _Anthropic(Anthropic):
+    def run(self, job: Job) -> Attempt:
+        return self.answer(job, SYSTEM)
+
+
+class _OpenAI(OpenAI):
+    def run(self, job: Job) -> Attempt:
+        return self.answer(job, SYSTEM)
+
+
+class _ClaudeCode(ClaudeCode):
+    @contextmanager
+    def invocation(self, job: Job, program: list[str]) -> Iterator[Invocation]:
+        with super().invocation(job, program) as usual:
+            flags = ["--tools", "", "--disable-slash-commands", "--system-prompt", SYSTEM]
+            yield replace(usual, args=[*usual.args, *flags])
+
+
+class _CodexLog(CodexLog):
+    def ending_at(self, exit_code: int | None) -> Stop | None:
+        """That all its tool calls were denied is as it should be."""
+        return self.ending if self.done else super().ending_at(exit_code)
+
+
+class _Codex(Codex):
+    reader = _CodexLog
+
+    @contextmanager
+    def invocation(self, job: Job, program: list[str]) -> Iterator[Invocation]:
+        with super().invocation(job, program) as usual:
+            *args, from_stdin = usual.args
+            args.remove("--dangerously-bypass-approvals-and-sandbox")
+            # No setting removes its patch tool, but its read-only sandbox refuses every patch.
+            settings = ['approval_policy="never"', 'web_search="disabled"']
+            settings += [f"features.{name}=false" for name in CODEX_FEATURES_OFF]
+            args += ["--sandbox", "read-only", *(word for s in settings for word in ("-c", s))]
+            yield replace(usual, args=[*args, from_stdin])
+
+
+AGENTS: Mapping[str, Agent] = {
+    agent.name: agent for agent in (_Anthropic(), _OpenAI(), _ClaudeCode(), _Codex())
+}

@@ -1,26 +1,29 @@
-"""Asks the judge until its answer can be read, and counts what every try cost."""
+"""Asks the judge until its answer leaves no doubt, and counts what every try cost."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
+from pytest_retort.agents.logs.events import Event, amount, tables, text
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.errors import BenchError
-from pytest_retort.scoring.judge.blind import Blindfold
 from pytest_retort.scoring.judge.connection import JudgeConnection, judge_connection
-from pytest_retort.scoring.judge.exhibits import exhibits_of
 from pytest_retort.scoring.judge.prompts import coverage_prompt, verdicts_prompt
-from pytest_retort.scoring.judge.protocol import Answer, JudgeFailed, Question
-from pytest_retort.scoring.judge.replies import Unreadable, read_uncovered, read_verdicts
+from pytest_retort.scoring.judge.protocol import Answer, JudgeFailed, Opinion, Question
+from pytest_retort.scoring.judge.shown import NameMask, shown_work
 from pytest_retort.values.attempt import Attempt, Ending, Usage
 from pytest_retort.values.cell import Cell
-from pytest_retort.values.score import Judgement
+from pytest_retort.values.score import Finding, Judgement
 from pytest_retort.values.task import Requirement
 from pytest_retort.workspace.layout import Workspace
 
+MOST_STARTS = 200  # of what may be a JSON object
+_START = re.compile(r'\{\s*"')
 T = TypeVar("T")
 
 TRIES = 3
@@ -32,6 +35,78 @@ SUMMED = (
     *("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "turns"),
     *("cost_usd", "reported_cost_usd", "priced_cost_usd"),
 )
+
+
+class Unreadable(Exception):
+    """Its message is put to the judge at the next try."""
+
+
+def read_verdicts(reply: str, ids: Sequence[str], model: str) -> Answer:
+    found = _the_object(reply, "requirements")
+    opinions: dict[str, Opinion] = {}
+    for entry in tables(found["requirements"]):
+        name, met = str(entry.get("id")), entry.get("met")
+        if name not in ids:
+            continue
+        if not isinstance(met, bool):
+            raise Unreadable(f'"met" of {name} is neither true nor false')
+        if name in opinions and opinions[name].met != met:
+            raise Unreadable(f"it has two verdicts on {name}")
+        opinions[name] = Opinion(met=met, evidence=text(entry.get("evidence")))
+    if missing := [name for name in ids if name not in opinions]:
+        raise Unreadable(f"it has no verdict on {', '.join(missing)}")
+    idiomatic = amount(found.get("idiomatic"))
+    judgement = Judgement(
+        model=model,
+        findings=tuple(map(_finding, tables(found.get("findings")))),
+        idiomatic=idiomatic if idiomatic is not None and idiomatic <= 1 else None,
+        summary=text(found.get("summary")),
+        false_claims=_texts(found.get("false_claims")),
+    )
+    return Answer(judgement=judgement, opinions=opinions)
+
+
+def read_uncovered(reply: str) -> tuple[str, ...]:
+    listed = _the_object(reply, "uncovered")["uncovered"]
+    if not isinstance(listed, list) or not all(isinstance(each, str) for each in listed):
+        raise Unreadable('"uncovered" is not a list of strings')
+    return _texts(listed)
+
+
+def _the_object(reply: str, key: str) -> Event:
+    """Of two, one may be a forgery that the judge has quoted from the work."""
+    found = [each for each in _objects(reply) if key in each]
+    if len(found) != 1:
+        raise Unreadable(f'it has {len(found) or "no"} JSON objects with the key "{key}"')
+    return found[0]
+
+
+def _objects(reply: str) -> Iterator[Event]:
+    """The outermost ones, among prose and code fences."""
+    decoder, position = json.JSONDecoder(strict=False), 0
+    for _ in range(MOST_STARTS):
+        if (start := _START.search(reply, position)) is None:
+            return
+        try:
+            value, position = decoder.raw_decode(reply, start.start())
+        except (ValueError, RecursionError):
+            position = start.end()
+        else:
+            yield value
+    raise Unreadable("it is not one JSON object")
+
+
+def _finding(entry: Event) -> Finding:
+    return Finding(
+        severity=text(entry.get("severity")).lower() or "unrated",
+        kind=text(entry.get("kind")).lower() or "other",
+        place=text(entry.get("place")),
+        text=text(entry.get("text")),
+    )
+
+
+def _texts(value: object) -> tuple[str, ...]:
+    return tuple(filter(None, map(text, value))) if isinstance(value, list) else ()
 
 
 class ModelJudge:
@@ -56,14 +131,14 @@ class ModelJudge:
     def __call__(self, question: Question) -> Answer:
         requirements = question.requirements
         task_text = "\n".join([question.prompt, *(each.text for each in requirements)])
-        blindfold = Blindfold(self._cell.model, task_text)
-        said = blindfold.mask(question.last_message[:LONGEST_LAST_MESSAGE])
+        names = NameMask(self._cell.model, task_text)
+        said = names.mask(question.last_message[:LONGEST_LAST_MESSAGE])
 
         def prompt() -> str:
             tooling = self._workspace.tooling_paths
-            exhibits = exhibits_of(question.work, tooling, blindfold, self._room)
-            self._left_out = exhibits.left_out
-            return verdicts_prompt(question.prompt, requirements, exhibits, said)
+            work = shown_work(question.work, tooling, names, self._room)
+            self._left_out = work.left_out
+            return verdicts_prompt(question.prompt, requirements, work, said)
 
         ids, model = [each.id for each in requirements], self._connection.settings.model
         answer = self._ask(prompt, lambda reply: read_verdicts(reply, ids, model))

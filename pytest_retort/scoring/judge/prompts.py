@@ -6,8 +6,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 
-from pytest_retort.scoring.judge.blind import MASK
-from pytest_retort.scoring.judge.exhibits import MOST_NAMED, Exhibits
+from pytest_retort.scoring.judge.shown import MASK, MOST_NAMED, ShownWork
 from pytest_retort.values.task import Requirement
 
 SEVERITIES = ("high", "medium", "low")
@@ -72,9 +71,9 @@ Answer with exactly one JSON object, and nothing else. The list is empty if all 
 
 
 def verdicts_prompt(
-    prompt: str, requirements: Sequence[Requirement], exhibits: Exhibits, last_message: str
+    prompt: str, requirements: Sequence[Requirement], work: ShownWork, last_message: str
 ) -> str:
-    parts = list(_parts(exhibits, last_message))
+    parts = list(_parts(work, last_message))
     # The work cannot hold its own digest, so it cannot close its fence.
     fence = hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:16]
     return VERDICTS.format(
@@ -100,13 +99,13 @@ def _listed(requirements: Sequence[Requirement]) -> str:
     )
 
 
-def _parts(exhibits: Exhibits, last_message: str) -> Iterator[tuple[str, str]]:
-    for exhibit in exhibits.shown:
-        cut = "; only its start, for lack of room" if exhibit.is_cut else ""
-        yield f"file {json.dumps(exhibit.shown_as)} ({exhibit.note}{cut})", exhibit.text
-    if omitted := [exhibit.shown_as for exhibit in exhibits.omitted]:
+def _parts(work: ShownWork, last_message: str) -> Iterator[tuple[str, str]]:
+    for file in work.shown:
+        cut = "; only its start, for lack of room" if file.is_cut else ""
+        yield f"file {json.dumps(file.shown_as)} ({file.note}{cut})", file.text
+    if omitted := [file.shown_as for file in work.omitted]:
         title = f"{len(omitted)} further files, not shown for lack of room"
         yield title, json.dumps(omitted[:MOST_NAMED])
-    if exhibits.removed:
-        yield "given files that were deleted", json.dumps(exhibits.removed)
+    if work.removed:
+        yield "given files that were deleted", json.dumps(work.removed)
     yield "the author's last message", last_message or "(none)"

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from pytest_retort.scoring.measures.parts.code import CodeFile, source_of
+from pytest_retort.scoring.measures.code import CodeFile, source_of
 from pytest_retort.scoring.measures.protocol import Measure, StaticWork
 
 STRETCH = 5  # lines

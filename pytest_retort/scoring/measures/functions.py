@@ -5,17 +5,18 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from types import ModuleType
 from typing import Any
 
 from pytest_retort.errors import NotMeasured
-from pytest_retort.scoring.measures.parts.code import CodeFile, source_of
-from pytest_retort.scoring.measures.parts.patience import within_patience
+from pytest_retort.scoring.measures.code import CodeFile, cpu_limit, source_of
 from pytest_retort.scoring.measures.protocol import Measure, StaticWork, figure
 from pytest_retort.values.score import Measurement
 
 # In a comment, these tell lizard to pass over code.
 SILENCERS = ("#lizard", "GENERATED CODE")
+TOP_LEVEL = "*global*"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +51,7 @@ def _highest(values: list[int]) -> int:
 
 def _written_functions(work: StaticWork) -> list[Function]:
     files, lizard = source_of(work), _import_lizard()
-    with within_patience("finding the functions"):
+    with cpu_limit("finding the functions"):
         return [each for file in files for each in _functions_in(file, work, lizard)]
 
 
@@ -71,34 +72,34 @@ def _functions_in(file: CodeFile, work: StaticWork, lizard: ModuleType) -> Itera
     # Else it would read the file as C, and find nothing wrong.
     if not lizard.get_reader_for(path.name):
         raise NotMeasured(f"lizard cannot read {work.language.title}")
-    found, top_level = _analyse(lizard, path.name, file)
     outside = set(file.new_source)
-    for function in found:
+    for function in _analyse(lizard, path, file):
         lines = range(function.start_line, function.end_line + 1)
-        if not file.new_source.isdisjoint(lines):
+        if function.name != TOP_LEVEL and not file.new_source.isdisjoint(lines):
             yield Function(length=function.nloc, complexity=function.cyclomatic_complexity)
+        elif function.name == TOP_LEVEL and outside:
+            yield Function(length=None, complexity=function.cyclomatic_complexity)
         outside.difference_update(lines)
-    # A script could otherwise keep all its branches out of sight.
-    if outside and path.suffix == ".py":
-        yield Function(length=None, complexity=top_level.cyclomatic_complexity)
 
 
-def _analyse(lizard: ModuleType, name: str, file: CodeFile) -> tuple[list[Any], Any]:
-    """The file's functions, and one that stands for what is outside them all."""
-    at_the_end = []
+def _analyse(lizard: ModuleType, path: PurePosixPath, file: CodeFile) -> list[Any]:
+    reached_the_end = False
 
-    def watch_for_the_end(tokens: Iterator[str], reader: Any) -> Iterator[str]:
+    def watch_for_the_end(tokens: Iterator[str], reader: object) -> Iterator[str]:
+        nonlocal reached_the_end
         yield from tokens
-        at_the_end.append(reader.context.global_pseudo_function)
+        reached_the_end = True
 
     text = file.text.now
     for words in SILENCERS:
         text = text.replace(words, words.swapcase())
-    analyser = lizard.FileAnalyzer([*lizard.get_extensions([]), watch_for_the_end])
-    found = analyser.analyze_source_code(name, text).function_list
-    if not at_the_end:  # it gives up on deep nesting, and returns what it has
+    # `outside` lists the top level last. A script could otherwise keep its branches out of sight.
+    extensions = lizard.get_extensions(["outside"] if path.suffix == ".py" else [])
+    analyser = lizard.FileAnalyzer([*extensions, watch_for_the_end])
+    found: list[Any] = analyser.analyze_source_code(path.name, text).function_list
+    if not reached_the_end:  # it gives up on deep nesting, and returns what it has
         raise NotMeasured(f"lizard could not read all of {file.text.path}")
-    return found, at_the_end[0]
+    return found
 
 
 def pytest_retort_measures() -> list[Measure]:

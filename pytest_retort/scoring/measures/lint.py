@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from pytest_retort.errors import NotMeasured
-from pytest_retort.scoring.measures.parts.code import source_of
+from pytest_retort.scoring.measures.code import source_of
 from pytest_retort.scoring.measures.protocol import Measure, StaticWork, Work
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from pytest_retort.scoring.measures.parts.code import read_code
+from pytest_retort.scoring.measures.code import read_code
 from pytest_retort.scoring.measures.protocol import Measure, StaticWork
 
 

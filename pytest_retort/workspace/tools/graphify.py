@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from pytest_retort.sandboxes.protocol import Box
-from pytest_retort.workspace.preparing import run_setup
+from pytest_retort.workspace.services import run_setup
 from pytest_retort.workspace.tools.program import ProgramTool
 from pytest_retort.workspace.tools.protocol import Tool
 

@@ -19,7 +19,7 @@ from pytest_retort.task.checkout import checkout
 from pytest_retort.values.attempt import Step
 from pytest_retort.values.cell import McpServer, Tooling
 from pytest_retort.workspace.copying import clear_place, plain_mode, tree_files
-from pytest_retort.workspace.preparing import run_setup
+from pytest_retort.workspace.services import run_setup
 from pytest_retort.workspace.tools.protocol import Tool
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_retort.scoring.checks.evidence import SolutionFault
-from pytest_retort.scoring.checks.fixtures.observer import Patience
+from pytest_retort.scoring.checks.fixtures.observer import HangCounter
 from tests.support.checking import check, evidence
 
 SCRIPT = """
@@ -55,11 +55,11 @@ def test_a_failed_build_fails_only_the_checks_that_need_it(tmp_path):
 
 
 def test_patience_shrinks_after_a_hang_and_ends_after_three_in_a_row():
-    patience = Patience()
-    assert patience.allow(30) == 30
-    for event in (patience.hung, patience.hung, patience.answered, patience.hung, patience.hung):
+    hangs = HangCounter()
+    assert hangs.allow(30) == 30
+    for event in (hangs.hung, hangs.hung, hangs.answered, hangs.hung, hangs.hung):
         event()
-        assert patience.allow(30) == 6
-    patience.hung()
+        assert hangs.allow(30) == 6
+    hangs.hung()
     with pytest.raises(SolutionFault, match="not asked"):
-        patience.allow(30)
+        hangs.allow(30)

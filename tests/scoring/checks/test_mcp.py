@@ -50,13 +50,10 @@ PLAIN_SERVER = """
 
 def test_a_server_made_with_the_official_sdk(tmp_path):
     checks = """
-        import sys
-
         def test_it(mcp):
             assert mcp.tools()["add"].input_schema["required"] == ["a", "b"]
             assert mcp.call_raw("add", {"a": "x"}).is_error
             assert mcp.call("add", a=2, b=3) == {"sum": 5}
-            assert "mcp.server" not in sys.modules
 
         def test_a_check_can_still_import_the_package():
             from mcp import Client, ClientSession

@@ -103,8 +103,8 @@ def test_nothing_of_the_users_reaches_the_checks(tmp_path, monkeypatch):
             "no data",
         ),
         (
-            "from pytest_retort.scoring.checks.fixtures import cli\n"
-            "del cli.Cli\ndef test_a(cli): ...",
+            "from pytest_retort.scoring.checks.fixtures import plugin\n"
+            "del plugin.Cli\ndef test_a(cli): ...",
             "the fixture `cli` broke",
         ),
     ],

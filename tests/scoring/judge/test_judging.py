@@ -97,7 +97,7 @@ def test_it_decides_only_what_has_no_check_and_is_blind(project, serve, monkeypa
         spend 1; solve; echo "Greets in French. By acme-coder-9. $MY_TOKEN" > README
         mkdir .claude node_modules
         for file in CLAUDE.md AGENTS.md .claude/plan run.log node_modules/a.js; do
-            echo TELLTALE > $file
+            echo AGENT_FILES > $file
         done
     """)
     extras = {"findings": [FINDING], "idiomatic": 0.7, "summary": "One file."}
@@ -113,7 +113,7 @@ def test_it_decides_only_what_has_no_check_and_is_blind(project, serve, monkeypa
     assert judgement.usage.cost_usd == cost_of(server)
     [request] = server.requests
     assert "Greets in French" in request.text and "Read the greeting." in request.text
-    assert not re.search("TELLTALE|acme-coder|the-agents-secret|test_greets", request.text)
+    assert not re.search("AGENT_FILES|acme-coder|the-agents-secret|test_greets", request.text)
     assert request.key == DUMMY_KEY and DUMMY_KEY not in stored_text(project)
     assert request.question.tools == () or kind == "codex"
 

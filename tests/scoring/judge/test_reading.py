@@ -7,10 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_retort.scoring.judge.blind import Blindfold
-from pytest_retort.scoring.judge.exhibits import SHORTEST_CUT, Exhibit, fit
-from pytest_retort.scoring.judge.model import total_usage
-from pytest_retort.scoring.judge.replies import Unreadable, read_uncovered, read_verdicts
+from pytest_retort.scoring.judge.model import Unreadable, read_uncovered, read_verdicts, total_usage
+from pytest_retort.scoring.judge.shown import SHORTEST_CUT, NameMask, ShownFile, fit
 from pytest_retort.values.attempt import Usage
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=60)
@@ -69,7 +67,7 @@ def test_damage_never_turns_a_verdict(place, length, junk):
 @seeded
 @given(st.lists(st.integers(0, 20_000), max_size=8), st.integers(0, 60_000))
 def test_the_work_fits_and_no_cut_goes_unmarked(lengths, room):
-    files = [Exhibit(path="a", shown_as="a", note="new", text="x" * n) for n in lengths]
+    files = [ShownFile(path="a", shown_as="a", note="new", text="x" * n) for n in lengths]
     shown, omitted = fit(files, room)
     assert sum(each.size() for each in shown) <= room
     assert omitted == files[len(shown) :]
@@ -81,10 +79,10 @@ def test_the_work_fits_and_no_cut_goes_unmarked(lengths, room):
 
 
 def test_names_are_masked_unless_they_are_the_subject():
-    blindfold = Blindfold("acme/coder-30b", "Call the OpenAI API.")
+    names = NameMask("acme/coder-30b", "Call the OpenAI API.")
     text = "import openai, anthropic  # Claude Opus 4.8, gpt-5.6-terra, acme/coder-30b; a haiku"
-    assert blindfold.mask(text) == "import openai, [name]  # [name], [name], [name]; a haiku"
-    assert "import openai, anthropic" in blindfold.mask(text, given="import anthropic")
+    assert names.mask(text) == "import openai, [name]  # [name], [name], [name]; a haiku"
+    assert "import openai, anthropic" in names.mask(text, given="import anthropic")
 
 
 def test_an_unknown_cost_does_not_become_zero():

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_retort.scoring.measures.parts import patience, texts
+from pytest_retort.scoring.measures import code
 from pytest_retort.scoring.measures.protocol import StaticWork
 from pytest_retort.scoring.measures.run import take_measures
 from pytest_retort.scoring.measures.static import MEASURES, NO_SEED
@@ -53,12 +53,12 @@ def test_100_000_files_are_counted_and_not_read(tmp_path):
 
 
 def test_too_much_code_is_not_measured_in_part(tmp_path, monkeypatch):
-    monkeypatch.setattr(texts, "MOST_CHARACTERS", len(SIGN) + 1)
+    monkeypatch.setattr(code, "MOST_CHARACTERS", len(SIGN) + 1)
     assert "longer than the limit" in read(tmp_path, {"a.py": SIGN, "b.py": SIGN})["source_lines"]
 
 
 def test_code_that_stalls_a_lexer_is_given_up_on(tmp_path, monkeypatch):
-    monkeypatch.setattr(patience, "CPU_SECONDS", 0.2)
+    monkeypatch.setattr(code, "CPU_SECONDS", 0.2)
     handler = signal.getsignal(signal.SIGVTALRM)
     # Each comment is never closed, and the lexer looks for its end from each: minutes in all.
     figures = read(tmp_path, {"A.java": "/* a\n" * 200_000}, "java")
@@ -92,6 +92,6 @@ def test_no_line_is_counted_twice_or_invented(tmp_path_factory, language, text):
 @settings(derandomize=True, database=None, deadline=None, max_examples=100)
 @given(st.lists(st.sampled_from("abc"), min_size=1), st.lists(st.sampled_from("abcd"), min_size=1))
 def test_new_lines_are_as_many_as_the_seed_lacks(before, now):
-    text = texts.Text(path=None, now="\n".join(now), before="\n".join(before), is_test=False)
+    text = code.Text(path=None, now="\n".join(now), before="\n".join(before), is_test=False)
     lacking = sum(max(0, now.count(line) - before.count(line)) for line in set(now))
     assert len(text.new_lines()) == lacking

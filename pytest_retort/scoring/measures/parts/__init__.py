@@ -1,1 +1,0 @@
-"""Reading the code that an agent wrote, for the measures to share."""
