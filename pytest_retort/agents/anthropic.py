@@ -1,24 +1,44 @@
-"""The `anthropic` agent: our own loop on Anthropic's API."""
+"""The `anthropic` agent: our own loop on Anthropic's Messages API."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-from pytest_retort.agents.claude_code import HAS_FAST_MODE, ClaudeCode
-from pytest_retort.agents.costs.models import canonical_model, is_fast, without_fast
-from pytest_retort.agents.driving.claude_login import KEYS
+from pytest_retort.agents.claude_code import HAS_FAST_MODE, KEYS, ClaudeCode
+from pytest_retort.agents.costs.models import FAST, canonical_model, is_fast, without_fast
+from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.driving.settings import Options, refuse_sampling
+from pytest_retort.agents.logs.claude import anthropic_tokens
+from pytest_retort.agents.logs.events import Event, count, table, text
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.agents.sdk.agent import SdkAgent
-from pytest_retort.agents.sdk.client import Client
-from pytest_retort.agents.sdk.conversation import Conversation
-from pytest_retort.agents.sdk.messages import Messages, thinks
-from pytest_retort.agents.sdk.options import Options, refuse_sampling
+from pytest_retort.agents.sdk.client import Client, RequestFailed
+from pytest_retort.agents.sdk.conversation import (
+    Conversation,
+    End,
+    Reply,
+    RequestedCall,
+    ToolResult,
+)
 from pytest_retort.errors import SettingRefused
+from pytest_retort.values.attempt import Ending, Stop
 from pytest_retort.values.cell import Cell
 
 SAMPLING = ("temperature", "top_p", "top_k")
 TAKES_SAMPLING = r"claude-(3|\w+-4(-[0-6])?$)"
+
+CACHE = {"cache_control": {"type": "ephemeral"}}
+FAST_MODE_BETA = "fast-mode-2026-02-01"
+BEFORE_ADAPTIVE_THINKING = r"claude-(3|\w+-4(-[0-5])?$)"
+OUTPUT_TOKENS, OUTPUT_TOKENS_WHEN_THINKING = 32_000, 64_000  # the API demands a cap
+ENDS: Mapping[str, End] = {
+    "max_tokens": "cut_off",
+    "refusal": "refusal",
+    "model_context_window_exceeded": "context_full",
+}
 
 
 class Anthropic(SdkAgent):
@@ -67,6 +87,115 @@ def _check_claudes_sampling(model: str, options: Options) -> None:
         raise SettingRefused(
             "sampling.temperature", f"{model} takes no temperature above 1.", cure="Lower it."
         )
+
+
+def thinks(options: Options) -> bool:
+    """Some models that take an effort think only when they are asked to."""
+    model = without_fast(canonical_model(options.model))
+    adaptive = model.startswith("claude-") and not re.match(BEFORE_ADAPTIVE_THINKING, model)
+    return adaptive and options.effort is not None
+
+
+class Messages(Conversation):
+    name = "messages"
+    path = "/v1/messages"
+
+    def headers(self) -> Mapping[str, str]:
+        return {"anthropic-beta": FAST_MODE_BETA} if is_fast(self.options.model) else {}
+
+    def say(self, message: str) -> None:
+        self._append("user", [{"type": "text", "text": message}])
+
+    def request(self) -> dict[str, Any]:
+        options = self.options
+        cache = CACHE if self.tools else {}  # with no tools there is no next turn to read it
+        *earlier, last = self.history
+        *blocks, newest = last["content"]
+        usual_cap = OUTPUT_TOKENS_WHEN_THINKING if thinks(options) else OUTPUT_TOKENS
+        tools = [
+            {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+            for tool in self.tools
+        ]
+        return {
+            "model": without_fast(options.model),
+            "stream": True,
+            "max_tokens": options.max_output_tokens or usual_cap,
+            "system": [{"type": "text", "text": self.system, **cache}],
+            "messages": [*earlier, {**last, "content": [*blocks, newest | cache]}],
+            "tools": tools or None,
+            "output_config": {"effort": options.effort} if options.effort else None,
+            "thinking": {"type": "adaptive"} if thinks(options) else None,
+            "speed": "fast" if is_fast(options.model) else None,
+            **options.sampling,
+        }
+
+    def read(self, event: Event, reply: Reply) -> None:
+        index, delta = count(event.get("index")), table(event.get("delta"))
+        match event.get("type"):
+            case "message_start":
+                self._start(table(event.get("message")), reply)
+            case "content_block_start":
+                reply.parts[index] = dict(table(event.get("content_block")))
+            case "content_block_delta" if index in reply.parts:
+                block = reply.parts[index]
+                for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
+                    block[key] = text(block.get(key)) + text(delta[key])
+            case "message_delta":
+                reply.tokens = _updated(reply.tokens, table(event.get("usage")))
+                if delta.get("stop_reason") and reply.end is None:
+                    _finish(reply, ENDS.get(text(delta["stop_reason"]), "done"))
+
+    def add(self, reply: Reply, results: Sequence[ToolResult]) -> None:
+        self._append("assistant", list(filter(_can_be_repeated, reply.parts.values())))
+        answers = [
+            {
+                "type": "tool_result",
+                "tool_use_id": call.id,
+                "content": result.output,
+                "is_error": result.failed,
+            }
+            for call, result in zip(reply.calls, results, strict=True)
+        ]
+        self._append("user", answers)
+
+    def _start(self, message: Event, reply: Reply) -> None:
+        usage = table(message.get("usage"))
+        reply.model = text(message.get("model")) or without_fast(self.options.model)
+        reply.tokens = _updated(None, usage)
+        if usage.get("speed") == "fast":
+            reply.model += FAST
+        elif is_fast(self.options.model):
+            raise RequestFailed(Stop(ending=Ending.BROKEN, detail="the reply is not in fast mode"))
+
+    def _append(self, role: str, blocks: list[Any]) -> None:
+        if blocks:
+            self.history.append({"role": role, "content": blocks})
+
+
+def _finish(reply: Reply, end: End) -> None:
+    for block in reply.parts.values():
+        if block.get("type") == "text":
+            reply.text += text(block.get("text"))
+        elif block.get("type") == "tool_use":
+            written = text(block.pop("partial_json", ""))
+            call = RequestedCall(
+                id=text(block.get("id")), name=text(block.get("name")), text=written
+            )
+            block["input"] = call.arguments or {}
+            reply.calls.append(call)
+    reply.end = end
+
+
+def _can_be_repeated(block: Event) -> bool:
+    """The API refuses an empty text, and thinking that was cut off before its signature."""
+    needed = {"text": "text", "thinking": "signature"}.get(text(block.get("type")))
+    return needed is None or bool(text(block.get(needed)).strip())
+
+
+def _updated(tokens: Tokens | None, usage: Event) -> Tokens | None:
+    """A stream's counts are cumulative, and its last event may repeat only some of them."""
+    known = {kind: number for kind, number in vars(anthropic_tokens(usage)).items() if number}
+    return replace(tokens or Tokens(), **known) if known else tokens
 
 
 def pytest_retort_agents() -> list[Agent]:

@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
+import functools
+import hashlib
 import json
 import re
 import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from pytest_retort.agents.costs.models import canonical_model, is_fast, without_fast
 from pytest_retort.agents.costs.prices import overrides_of, price_of
-from pytest_retort.agents.driving import claude_login
-from pytest_retort.agents.driving.cli import CliAgent, Payer
-from pytest_retort.agents.driving.environment import base_url, profile_env
-from pytest_retort.agents.driving.login import private_config
-from pytest_retort.agents.driving.mcp_config import write_mcp_config
+from pytest_retort.agents.driving.cli_agent import CliAgent, Payer
+from pytest_retort.agents.driving.environment import (
+    base_url,
+    profile_env,
+    setting,
+    write_mcp_config,
+)
+from pytest_retort.agents.driving.invocation import Invocation
+from pytest_retort.agents.driving.login import LoginFile, private_config
 from pytest_retort.agents.driving.settings import effort_to_send
-from pytest_retort.agents.driving.supervise import Invocation
 from pytest_retort.agents.logs.claude import ClaudeLog
+from pytest_retort.agents.logs.events import parse, text
 from pytest_retort.agents.protocol import Agent, Job
-from pytest_retort.errors import SettingRefused
-from pytest_retort.values.cell import Cell
+from pytest_retort.errors import BenchError, SettingRefused
+from pytest_retort.process import run_program
+from pytest_retort.values.cell import Cell, Profile
 
 # The models to which the CLI sends only some efforts unchanged.
 FEWER_EFFORTS = {
@@ -47,6 +56,12 @@ FLAGS = (
 )
 # Root is refused the flag that skips permissions, so a hook says yes to all that is asked.
 ALLOW = {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}
+
+KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+LOGIN_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
+CREDENTIALS = (*KEYS, LOGIN_TOKEN)
+CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+STORE = "CLAUDE_SECURESTORAGE_CONFIG_DIR"  # where the login lies, apart from the settings
 
 
 class ClaudeCode(CliAgent):
@@ -86,22 +101,26 @@ class ClaudeCode(CliAgent):
         return cell
 
     def payer(self, cell: Cell) -> Payer:
-        return claude_login.payer(cell.profile)
+        profile = cell.profile
+        found = _key(profile) if profile.auth != "login" else None
+        if found is None and profile.auth != "key":
+            found = _login(profile)
+        return found or Payer.missing(profile, key=KEYS[0], login_command="claude auth login")
 
     @contextmanager
     def invocation(self, job: Job, program: list[str]) -> Iterator[Invocation]:
         cell, spec = job.cell, job.workspace.spec
         payer, config = self.payer(cell), spec.home / ".claude"
         env = {**QUIET, "CLAUDE_CODE_TMPDIR": str(spec.tmp), **profile_env(cell.profile)}
-        env = {name: value for name, value in env.items() if name not in claude_login.CREDENTIALS}
+        env = {name: value for name, value in env.items() if name not in CREDENTIALS}
         env |= {**payer.env, "CLAUDE_CONFIG_DIR": str(config)}
         if url := base_url(cell.profile, "ANTHROPIC_BASE_URL"):
             env["ANTHROPIC_BASE_URL"] = url
         with private_config(config, payer.login) as login:
             if login:
-                env[claude_login.STORE] = str(login.folder)
+                env[STORE] = str(login.folder)
             elif payer.kind == "login" and not payer.env:
-                env |= claude_login.open_keychain(cell.profile, spec.home)
+                env |= _open_keychain(cell.profile, spec.home)
             args = [*program, *FLAGS, *_cell_flags(cell), "--settings", json.dumps(_settings(job))]
             if job.workspace.mcp_servers:
                 args += ["--mcp-config", str(write_mcp_config(job.workspace, config))]
@@ -133,6 +152,63 @@ def _settings(job: Job) -> dict[str, Any]:
     if effort := effort_to_send(job.cell):
         settings["env"] = {EFFORT_VARIABLE: effort}  # beats the same in the workspace's settings
     return settings
+
+
+def _open_keychain(profile: Profile, home: Path) -> dict[str, str]:
+    """On macOS, let a CLI whose HOME is private use the login in the user's keychain."""
+    link = home / "Library" / "Keychains"
+    if not link.is_symlink():
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(Path.home() / "Library" / "Keychains")
+    return {STORE: _moved_store(profile)}  # empty names the default entry
+
+
+def _key(profile: Profile) -> Payer | None:
+    own = profile_env(profile)
+    if any(own.get(name, "0") not in ("", "0", "false") for name in CLOUDS):
+        return Payer(kind="key")
+    # A profile's own key stands alone, so that the user's is not sent to a gateway beside it.
+    keys = {name: own[name] for name in KEYS if own.get(name)}
+    keys = keys or {name: key for name in KEYS if (key := setting(profile, name))}
+    return Payer(kind="key", env=keys) if keys else None
+
+
+def _login(profile: Profile) -> Payer | None:
+    if token := setting(profile, LOGIN_TOKEN):
+        return Payer(kind="login", env={LOGIN_TOKEN: token})
+    moved = _moved_store(profile)
+    if sys.platform == "darwin" and _in_keychain(moved):
+        return Payer(kind="login")
+    path = Path(moved or "~/.claude").expanduser() / ".credentials.json"
+    file = LoginFile(path=path, section="claudeAiOauth", refresh_key="refreshToken")
+    if file.read():
+        return Payer(kind="login", login=file)
+    return _console_login(profile)
+
+
+def _console_login(profile: Profile) -> Payer | None:
+    """A login to a Console account leaves an API key among the CLI's settings."""
+    path = Path(setting(profile, "CLAUDE_CONFIG_DIR") or "~").expanduser() / ".claude.json"
+    try:
+        key = text(parse(path.read_bytes()).get("primaryApiKey"))
+    except OSError:
+        return None
+    return Payer(kind="key", env={KEYS[0]: key}) if key else None
+
+
+def _moved_store(profile: Profile) -> str:
+    return setting(profile, STORE, "CLAUDE_CONFIG_DIR") or ""
+
+
+@functools.cache
+def _in_keychain(moved_store: str) -> bool:
+    """Asks only whether the entry exists, which needs no password."""
+    suffix = f"-{hashlib.sha256(moved_store.encode()).hexdigest()[:8]}" if moved_store else ""
+    query = ["security", "find-generic-password", "-s", f"Claude Code-credentials{suffix}"]
+    try:
+        return run_program(query, timeout=10).returncode == 0
+    except BenchError:
+        return False
 
 
 def pytest_retort_agents() -> list[Agent]:

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from pytest_retort.agents.costs.models import canonical_model
-from pytest_retort.agents.driving.cli import CliAgent, Payer
-from pytest_retort.agents.driving.environment import base_url, profile_env, setting
+from pytest_retort.agents.driving.cli_agent import CliAgent, Payer
+from pytest_retort.agents.driving.environment import base_url, mcp_entry, profile_env, setting
+from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import LoginFile, private_config
-from pytest_retort.agents.driving.mcp_config import mcp_entry
 from pytest_retort.agents.driving.settings import effort_to_send
-from pytest_retort.agents.driving.supervise import Invocation
 from pytest_retort.agents.logs.codex import CodexLog, Rollouts
 from pytest_retort.agents.logs.events import parse, text
 from pytest_retort.agents.logs.files import read_untrusted
@@ -73,13 +74,11 @@ class Codex(CliAgent):
         args += ["--skip-git-repo-check", *(["--model", cell.model] if cell.model else [])]
         if effort := effort_to_send(cell):
             # As a flag, so that it beats a .codex/config.toml in the workspace.
-            args += ["-c", f"model_reasoning_effort={_toml(effort)}"]
+            args += ["-c", f"model_reasoning_effort={json.dumps(effort)}"]
         with private_config(home, payer.login) as login:
             if login:
                 (home / "auth.lock").symlink_to(login.folder / "auth.lock")
-            config = _config(job, url, payer)
-            lines = [f"{name} = {_toml(value)}\n" for name, value in config.items()]
-            (home / "config.toml").write_text("".join(lines), encoding="utf-8")
+            (home / "config.toml").write_bytes(tomli_w.dumps(_config(job, url, payer)).encode())
             yield Invocation(
                 args=[*args, "-"],
                 env={**env, **payer.env, "CODEX_HOME": str(home)},
@@ -110,14 +109,6 @@ def _config(job: Job, url: str | None, payer: Payer) -> dict[str, Any]:
         provider = {"name": "retort", "base_url": url, "wire_api": "responses", **auth}
         config |= {"model_provider": "retort", "model_providers": {"retort": provider}}
     return config
-
-
-def _toml(value: object) -> str:
-    """Strings, numbers, booleans and lists of them are the same in JSON and TOML."""
-    if isinstance(value, Mapping):
-        pairs = (f"{_toml(name)} = {_toml(item)}" for name, item in value.items())
-        return f"{{{', '.join(pairs)}}}"
-    return json.dumps(value, ensure_ascii=False)
 
 
 def pytest_retort_agents() -> list[Agent]:

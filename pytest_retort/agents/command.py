@@ -12,8 +12,8 @@ from pathlib import Path
 
 from pytest_retort.agents.costs.prices import overrides_of
 from pytest_retort.agents.driving import environment
-from pytest_retort.agents.driving.mcp_config import write_mcp_config
-from pytest_retort.agents.driving.supervise import Invocation, supervise
+from pytest_retort.agents.driving.environment import write_mcp_config
+from pytest_retort.agents.driving.invocation import Invocation, run_invocation
 from pytest_retort.agents.logs.command import CommandLog, UsageFile
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.raw import LOG_NAME
@@ -93,7 +93,7 @@ class Command(Agent):
             side_lines=usage_file.new_lines,
         )
         reader = CommandLog(cell.model, overrides_of(cell))
-        attempt = supervise(job, invocation, reader, Redactor(self.secrets(cell)))
+        attempt = run_invocation(job, invocation, reader, Redactor(self.secrets(cell)))
         if problem := _why_it_never_began(job, attempt):
             return replace(attempt, ending=Ending.BROKEN, detail=problem)
         cut_off = attempt.ending not in (Ending.FINISHED, Ending.OUTAGE)

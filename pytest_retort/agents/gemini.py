@@ -11,12 +11,11 @@ from signal import SIGTERM
 from typing import Any
 
 from pytest_retort.agents.costs.models import canonical_model
-from pytest_retort.agents.driving.cli import CliAgent, Payer
-from pytest_retort.agents.driving.environment import base_url, profile_env, setting
+from pytest_retort.agents.driving.cli_agent import CliAgent, Payer
+from pytest_retort.agents.driving.environment import base_url, mcp_servers, profile_env, setting
+from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import private_config
-from pytest_retort.agents.driving.mcp_config import mcp_servers
 from pytest_retort.agents.driving.settings import effort_to_send, refuse_login
-from pytest_retort.agents.driving.supervise import Invocation
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.gemini import TELEMETRY, GeminiFiles, GeminiLog
 from pytest_retort.agents.protocol import Agent, Job

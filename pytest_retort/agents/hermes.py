@@ -12,14 +12,14 @@ from signal import SIGTERM
 from typing import Any
 
 from pytest_retort.agents.addons import install_addon
+from pytest_retort.agents.driving.environment import mcp_entry
+from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import private_config
-from pytest_retort.agents.driving.mcp_config import mcp_entry
 from pytest_retort.agents.driving.routes import KEY, RoutedCli
-from pytest_retort.agents.driving.supervise import Invocation
+from pytest_retort.agents.driving.settings import number_in, options_of
 from pytest_retort.agents.logs.hermes import HermesLog
 from pytest_retort.agents.openai import OpenAI
 from pytest_retort.agents.protocol import Agent, Job
-from pytest_retort.agents.sdk.options import options_of
 from pytest_retort.errors import SettingRefused
 from pytest_retort.values.cell import Cell
 
@@ -115,10 +115,7 @@ def _threshold(cell: Cell) -> float | None:
     length = options_of(cell).context_length or 0
     least = LEAST_THRESHOLD if length < SMALL_CONTEXT else 0
     least = max(least, math.ceil(100 * LEAST_CONTEXT / length) / 100 if length else 0)
-    try:
-        threshold = float(str(given))
-    except ValueError:
-        threshold = math.nan
+    threshold = number_in(given)
     if not least <= threshold < 1:
         raise SettingRefused(
             "context_threshold",

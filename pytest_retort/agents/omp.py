@@ -9,14 +9,13 @@ from signal import SIGTERM
 from typing import Any
 
 from pytest_retort.agents.addons import install_addon
+from pytest_retort.agents.driving.environment import write_mcp_config
+from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import private_config
-from pytest_retort.agents.driving.mcp_config import write_mcp_config
 from pytest_retort.agents.driving.routes import CHAT, GOOGLE, KEY, Route, RoutedCli
-from pytest_retort.agents.driving.settings import effort_to_send
-from pytest_retort.agents.driving.supervise import Invocation
+from pytest_retort.agents.driving.settings import effort_to_send, options_of
 from pytest_retort.agents.logs.omp import OmpLog, Sessions
 from pytest_retort.agents.protocol import Agent, Job
-from pytest_retort.agents.sdk.options import options_of
 from pytest_retort.values.cell import Cell
 
 SETTINGS = {

@@ -10,14 +10,13 @@ from signal import SIGTERM
 from typing import Any
 
 from pytest_retort.agents.addons import install_addon
+from pytest_retort.agents.driving.environment import mcp_entry
+from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import private_config
-from pytest_retort.agents.driving.mcp_config import mcp_entry
 from pytest_retort.agents.driving.routes import ANTHROPIC, CHAT, GOOGLE, KEY, Route, RoutedCli
-from pytest_retort.agents.driving.settings import effort_to_send
-from pytest_retort.agents.driving.supervise import Invocation
+from pytest_retort.agents.driving.settings import effort_to_send, options_of
 from pytest_retort.agents.logs.opencode import OpencodeLog
 from pytest_retort.agents.protocol import Agent, Job
-from pytest_retort.agents.sdk.options import options_of
 from pytest_retort.values.cell import Cell, McpServer
 
 QUIET = {

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from pytest_retort.languages.common.caches import downloads
-from pytest_retort.languages.common.job import Job, WorkFault, build_fault, output_of
+from pytest_retort.languages.common.cases import read_case_lines
+from pytest_retort.languages.common.coverage import LineHits, with_unloaded
+from pytest_retort.languages.common.job import BuildJob, WorkFault, build_fault, output_of
 from pytest_retort.languages.common.jvm import QUICK_START, coverage_agent, jacoco_lines, warm_maven
-from pytest_retort.languages.common.lines import LineHits, with_unloaded
 from pytest_retort.languages.common.sources import files_like, source_files, text_of
-from pytest_retort.languages.common.toolchain import Finding, Ran, Toolchain
-from pytest_retort.languages.common.warnings import warnings_in
+from pytest_retort.languages.common.toolchain import Finding, RawResult, Toolchain, warnings_in
 from pytest_retort.languages.protocol import Environment, Language, Site, SuiteRequest
-from pytest_retort.languages.reports.cases import read_case_lines
 from pytest_retort.sandboxes.protocol import Completed
 
 CLOJURE = "org.clojure:clojure:1.12.5"
@@ -48,7 +47,7 @@ class Clojure(Toolchain):
     def provision(self, site: Site) -> None:
         warm_maven(site, "compile", [CLOJURE], {})
 
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         if not self.marks_project(job.project):
             return None
         code = files_like(job.project, "*.clj", "*.cljc")
@@ -60,14 +59,14 @@ class Clojure(Toolchain):
         cases = read_case_lines(report)
         if not (result.returncode or Path(f"{report}.finished").exists()):
             raise WorkFault("the program exited before its tests had finished")
-        return Ran(result=result, cases=cases, lines=lambda: _lines(job, classes))
+        return RawResult(result=result, cases=cases, lines=lambda: _lines(job, classes))
 
     def declared_dependencies(self, project: Path) -> frozenset[str]:
         names = LEININGEN_PACKAGE.findall(text_of(project / "project.clj"))
         names += DEPS_PACKAGE.findall(text_of(project / "deps.edn"))
         return frozenset(names) - {"org.clojure/clojure"}
 
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
         code = [file for file in files if file.name not in BUILD_SCRIPTS]
         result = _load(job, code, {"RETORT_LINT": "yes"}, None)
         if result.returncode:
@@ -77,7 +76,9 @@ class Clojure(Toolchain):
             yield next((f for f in code if f.match(str(name))), name), line, what
 
 
-def _load(job: Job, files: Sequence[Path], env: Mapping[str, str], agent: str | None) -> Completed:
+def _load(
+    job: BuildJob, files: Sequence[Path], env: Mapping[str, str], agent: str | None
+) -> Completed:
     script = str(job.helper("run_tests.clj"))
     env = {**env, "RETORT_FILES": "\n".join(str(job.project / file) for file in files)}
     has_both = all((job.project / name).exists() for name in Clojure.project_files)
@@ -94,7 +95,7 @@ def _load(job: Job, files: Sequence[Path], env: Mapping[str, str], agent: str | 
     return job.run(lein, env={**env, "JVM_OPTS": " ".join(options)})
 
 
-def _agent(job: Job, classes: Path) -> str | None:
+def _agent(job: BuildJob, classes: Path) -> str | None:
     """Clojure compiles as it loads, so JaCoCo must keep the classes that it sees."""
     found = (NAMESPACE.search(text_of(file)) for file in source_files(job.language, job.project))
     includes = ":".join(f"{name[1].replace('-', '_')}$*" for name in found if name)
@@ -103,7 +104,7 @@ def _agent(job: Job, classes: Path) -> str | None:
     )
 
 
-def _lines(job: Job, classes: Path) -> LineHits:
+def _lines(job: BuildJob, classes: Path) -> LineHits:
     kept = job.scratch / "functions"
     kept.mkdir()
     for file in classes.rglob("*.class"):

@@ -8,20 +8,19 @@ from pathlib import Path, PurePosixPath
 
 from pytest_retort.errors import NotMeasured
 from pytest_retort.languages.common.caches import downloads
-from pytest_retort.languages.common.job import Job, build_fault, output_of
-from pytest_retort.languages.common.lines import LineHits
+from pytest_retort.languages.common.cases import read_trx
+from pytest_retort.languages.common.coverage import LineHits, read_cobertura
+from pytest_retort.languages.common.job import BuildJob, build_fault, output_of
 from pytest_retort.languages.common.sources import files_like, remove_output, text_of
 from pytest_retort.languages.common.toolchain import (
     Finding,
-    Ran,
+    RawResult,
     Toolchain,
     command_or,
+    warnings_in,
     without_own_skips,
 )
-from pytest_retort.languages.common.warnings import warnings_in
 from pytest_retort.languages.protocol import Environment, Language, SuiteRequest
-from pytest_retort.languages.reports.cases import read_trx
-from pytest_retort.languages.reports.coverage import read_cobertura
 
 TEST_PROJECT = re.compile(r"(?i)Microsoft\.NET\.Test\.Sdk|MSTest\.Sdk|<IsTestProject>\s*true")
 PACKAGE = re.compile(r'<PackageReference\s[^>]*?Include="([^"]+)"')
@@ -63,7 +62,7 @@ class CSharp(Toolchain):
     def is_test(self, file: PurePosixPath) -> bool:
         return super().is_test(file) or any(re.search(r"Tests?$", p) for p in file.parts[:-1])
 
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         job.runner = "dotnet test"
         projects = _without_old_builds(job)
         tests = [file for file in projects if TEST_PROJECT.search(text_of(file))]
@@ -83,7 +82,7 @@ class CSharp(Toolchain):
                 raise build_fault(runs[-1])
         cases = [case for report in sorted(results.glob("*.trx")) for case in read_trx(report)]
         worst = max(runs, key=lambda result: abs(result.returncode))
-        return Ran(
+        return RawResult(
             result=worst, cases=without_own_skips(request, cases), lines=lambda: _lines(results)
         )
 
@@ -91,7 +90,7 @@ class CSharp(Toolchain):
         manifests = files_like(project, "*.csproj", "Directory.Build.props")
         return frozenset(name for file in manifests for name in PACKAGE.findall(text_of(file)))
 
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
         options = [*QUIET, "-p:AnalysisMode=Recommended", "-p:TreatWarningsAsErrors=false"]
         projects = _without_old_builds(job)
         if not projects:
@@ -101,7 +100,7 @@ class CSharp(Toolchain):
             yield from warnings_in(output_of(result), WARNING)
 
 
-def _without_old_builds(job: Job) -> list[Path]:
+def _without_old_builds(job: BuildJob) -> list[Path]:
     """The projects. What they restored stays; what they compiled goes."""
     projects = files_like(job.project, "*.csproj")
     remove_output(job.project, [project.parent / "obj" / "Debug" for project in projects])

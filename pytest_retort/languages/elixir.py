@@ -7,13 +7,18 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from pytest_retort.languages.common.caches import downloads
-from pytest_retort.languages.common.job import Job, WorkFault, output_of
-from pytest_retort.languages.common.sources import files_like, leaving_no, remove_output, text_of
-from pytest_retort.languages.common.toolchain import Finding, Ran, Toolchain, command_or
-from pytest_retort.languages.common.warnings import warnings_in
+from pytest_retort.languages.common.cases import read_case_lines
+from pytest_retort.languages.common.coverage import read_lcov
+from pytest_retort.languages.common.job import BuildJob, WorkFault, output_of
+from pytest_retort.languages.common.sources import files_like, remove_output, removing_new, text_of
+from pytest_retort.languages.common.toolchain import (
+    Finding,
+    RawResult,
+    Toolchain,
+    command_or,
+    warnings_in,
+)
 from pytest_retort.languages.protocol import Environment, Language, SuiteRequest
-from pytest_retort.languages.reports.cases import read_case_lines
-from pytest_retort.languages.reports.coverage import read_lcov
 
 PACKAGE = re.compile(r'^[^#\n]*?\{:(\w+),\s*(?:"|git:|github:)', re.MULTILINE)
 # The place follows the text, by a line or a code excerpt.
@@ -39,7 +44,7 @@ class Elixir(Toolchain):
         folder = downloads(private)
         return Environment(env={"HEX_HOME": str(folder / "hex"), "MIX_HOME": str(folder / "mix")})
 
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         job.runner = "mix test"
         if not self.marks_project(job.project):
             return None
@@ -51,26 +56,26 @@ class Elixir(Toolchain):
         options += [str(file) for file in request.files if file.name.endswith("_test.exs")]
         mix = ["elixir", "-r", str(job.helper("formatter.exs")), "-S"]
         env = {**TESTING, "RETORT_CASES": str(report), "RETORT_LINES": str(lines)}
-        with leaving_no(job.project / "mix.lock", job.project / "cover"):
+        with removing_new(job.project / "mix.lock", job.project / "cover"):
             self._fetch(job)
             result = job.run([*mix, *command_or(request, "mix", "test"), *options], env=env)
         remove_output(job.project, [job.project / "cover" / "retort.coverdata"])
         cases = read_case_lines(report)
         if cases and not result.returncode and not lines.exists():
             raise WorkFault("the program exited before its tests had finished")
-        return Ran(result=result, cases=cases, lines=lambda: read_lcov(lines))
+        return RawResult(result=result, cases=cases, lines=lambda: read_lcov(lines))
 
     def declared_dependencies(self, project: Path) -> frozenset[str]:
         manifests = (text_of(file).replace("},", "},\n") for file in files_like(project, "mix.exs"))
         return frozenset(name for text in manifests for name in PACKAGE.findall(text))
 
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
-        with leaving_no(job.project / "mix.lock"):
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
+        with removing_new(job.project / "mix.lock"):
             self._fetch(job)
             result = job.build(["mix", "compile", "--force"], env=TESTING)
         return warnings_in(output_of(result), WARNING)
 
-    def _fetch(self, job: Job) -> None:
+    def _fetch(self, job: BuildJob) -> None:
         if self.declared_dependencies(job.project):
             job.fetch(["mix", "local.hex", "--force", "--if-missing"])
             job.fetch(["mix", "local.rebar", "--force", "--if-missing"])

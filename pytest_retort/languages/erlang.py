@@ -10,20 +10,18 @@ from pathlib import Path
 
 from pytest_retort.errors import NotMeasured
 from pytest_retort.languages.common.caches import downloads
-from pytest_retort.languages.common.job import Job, build_fault, output_of
-from pytest_retort.languages.common.lines import LineHits, lines_matching
+from pytest_retort.languages.common.cases import read_common_test, read_junit
+from pytest_retort.languages.common.coverage import LineHits, lines_matching
+from pytest_retort.languages.common.job import BuildJob, build_fault, output_of
 from pytest_retort.languages.common.sources import (
     files_like,
-    leaving_no,
     remove_output,
+    removing_new,
     source_files,
     text_of,
 )
-from pytest_retort.languages.common.toolchain import Finding, Ran, Toolchain
-from pytest_retort.languages.common.warnings import warnings_in
+from pytest_retort.languages.common.toolchain import Finding, RawResult, Toolchain, warnings_in
 from pytest_retort.languages.protocol import Environment, Language, SuiteRequest
-from pytest_retort.languages.reports.cases import read_common_test
-from pytest_retort.languages.reports.junit import read_junit
 from pytest_retort.sandboxes.protocol import Completed
 from pytest_retort.values.score import CaseResult
 
@@ -46,7 +44,7 @@ class Erlang(Toolchain):
     def environment(self, private: Path, cache: Path) -> Environment:
         return Environment(env={"REBAR_CACHE_DIR": str(downloads(private))})
 
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         job.runner = "rebar3"
         if not self.marks_project(job.project):
             return None
@@ -56,7 +54,7 @@ class Erlang(Toolchain):
         cover = ["--cover"] if request.coverage else []
         remove_output(job.project, [job.project / "_build" / "test"])
         runs = []
-        with leaving_no(job.project / "rebar.lock"):
+        with removing_new(job.project / "rebar.lock"):
             if self.declared_dependencies(job.project):  # only then does it say why a fetch failed
                 job.fetch(["env", "DIAGNOSTIC=1", "rebar3", "as", "test", "get-deps"])
             modules = [file for file in code if file not in suites]
@@ -71,23 +69,23 @@ class Erlang(Toolchain):
                 raise build_fault(result)
         worst = max((result for result, _ in runs), key=lambda result: abs(result.returncode))
         every_case = [case for _, cases in runs for case in cases]
-        return Ran(result=worst, cases=every_case, lines=lambda: _lines(job))
+        return RawResult(result=worst, cases=every_case, lines=lambda: _lines(job))
 
     def declared_dependencies(self, project: Path) -> frozenset[str]:
         settings = files_like(project, "rebar.config")
         return frozenset(name for file in settings for name in _dependencies(text_of(file)))
 
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
         remove_output(job.project, [job.project / "_build" / "test"])
         env = {"ERL_COMPILER_OPTIONS": "[warn_export_vars,warn_unused_import]"}
-        with leaving_no(job.project / "rebar.lock"):
+        with removing_new(job.project / "rebar.lock"):
             result = job.build(["rebar3", "as", "test", "compile"], env=env)
         by_name = {file.name: file for file in files}  # it may be named by its link in _build/
         found = warnings_in(output_of(result))
         return [(by_name.get(file.name, file), line, what) for file, line, what in found]
 
 
-def _eunit(job: Job, options: Sequence[str]) -> tuple[Completed, list[CaseResult]]:
+def _eunit(job: BuildJob, options: Sequence[str]) -> tuple[Completed, list[CaseResult]]:
     reports = job.scratch / "eunit"
     reports.mkdir()
     env = {"EUNIT": f"[{{report,{{eunit_surefire,[{{dir,{json.dumps(str(reports))}}}]}}}}]"}
@@ -101,14 +99,14 @@ def _eunit_id(name: str) -> str:
     return EUNIT_NAME.sub(r"\1::", re.sub(r" \(module '\w+'\)$", "", name))
 
 
-def _common_test(job: Job, options: Sequence[str]) -> tuple[Completed, list[CaseResult]]:
+def _common_test(job: BuildJob, options: Sequence[str]) -> tuple[Completed, list[CaseResult]]:
     logs = job.scratch / "ct"
     result = job.run(["rebar3", "ct", f"--logdir={logs}", *options])
     reports = sorted(logs.glob("ct_run.*/*.logs/run.*/suite.log"))
     return result, [case for report in reports for case in read_common_test(report)]
 
 
-def _lines(job: Job) -> LineHits:
+def _lines(job: BuildJob) -> LineHits:
     recorded = [str(file) for file in job.project.glob("_build/test/cover/*.coverdata")]
     if not recorded:
         raise NotMeasured("rebar3 recorded no coverage")

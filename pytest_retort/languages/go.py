@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError, NotMeasured
-from pytest_retort.languages.common.caches import downloads
+from pytest_retort.languages.common.caches import built_once, copy_template, downloads
+from pytest_retort.languages.common.cases import MESSAGE_LIMIT, case
 from pytest_retort.languages.common.job import (
-    Job,
+    BuildJob,
     WorkFault,
-    bench_fault,
     build_fault,
+    harness_fault,
     output_of,
     output_tail,
 )
-from pytest_retort.languages.common.sources import files_like, text_of
-from pytest_retort.languages.common.toolchain import Finding, Ran, Toolchain, command_or
+from pytest_retort.languages.common.sources import files_like, json_lines, report_text, text_of
+from pytest_retort.languages.common.toolchain import Finding, RawResult, Toolchain, command_or
 from pytest_retort.languages.protocol import Environment, Language, Site, SuiteRequest
-from pytest_retort.languages.reports.cases import case
-from pytest_retort.languages.reports.go import Package, read_events, read_profile
-from pytest_retort.languages.templates import built_once, copy_template
 from pytest_retort.sandboxes.protocol import Completed
 from pytest_retort.values.score import CaseResult
 
@@ -44,9 +42,14 @@ REQUIRED = re.compile(r"^(?:require)?[ \t]+(\S+) v\S+[ \t]*(// indirect)?", re.M
 VET_FINDING = re.compile(r"^(?:vet: )?(\S+\.go):(\d+):\d+: (.*)", re.MULTILINE)
 NO_C_COMPILER = re.compile(r"compiled with 'CGO_ENABLED=0'|C compiler \S+ not found")
 
+OUTCOMES = {"pass": "passed", "fail": "failed", "skip": "skipped"}
+FRAMING = re.compile(r"\s*(=== \w+|--- \w+:|FAIL|PASS|ok\s|coverage:|exit status)")
+BLOCK = re.compile(r"(.+)/([^/]+):(\d+)\.(\d+),(\d+)\.(\d+) (\d+) (\d+)")
+NO_CODE = re.compile(r"[\s{}(),]*(//.*)?")
+
 
 @dataclass(frozen=True)
-class Listed:
+class ListedPackage:
     folder: Path
     test_files: Sequence[str]
 
@@ -80,7 +83,7 @@ class Go(Toolchain):
     def fetch_seed_dependencies(self, site: Site) -> None:
         project = self.find_project(site.path)
         if self.declared_dependencies(project) and not (project / "vendor").exists():
-            _blame_bench(output_of(site.box.run(["go", "mod", "download"], cwd=project)))
+            _raise_harness_fault(output_of(site.box.run(["go", "mod", "download"], cwd=project)))
 
     def is_test(self, file: PurePosixPath) -> bool:
         return file.name.endswith("_test.go") or "testdata" in file.parts[:-1]
@@ -101,7 +104,7 @@ class Go(Toolchain):
         code = COMMENT_OR_STRING.sub("", text_of(project / file))
         return tuple(f"{file}::{name}" for name in TEST_FUNCTION.findall(code))
 
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         job.runner = "go test"
         if not files_like(job.project, "*.go"):
             return None
@@ -118,29 +121,33 @@ class Go(Toolchain):
         said = "".join(package.said for package in packages.values())
         result = replace(result, stdout=said)
         if result.returncode:
-            self._blame_bench_for(job, result, packages)
+            self._raise_harness_fault_in(job, result, packages)
         if not any(package.tests for package in packages.values()):
-            return Ran(result=result, cases=[])
+            return RawResult(result=result, cases=[])
         cases = [
             found
             for name, package in packages.items()
-            for found in self._cases(request, package, listed.get(name, Listed(job.project, ())))
+            for found in self._cases(
+                request, package, listed.get(name, ListedPackage(job.project, ()))
+            )
         ]
         folders = {name: package.folder for name, package in listed.items()}
-        return Ran(result=result, cases=cases, lines=lambda: read_profile(profile, folders))
+        return RawResult(result=result, cases=cases, lines=lambda: read_profile(profile, folders))
 
-    def _blame_bench_for(
-        self, job: Job, result: Completed, packages: Mapping[str, Package]
+    def _raise_harness_fault_in(
+        self, job: BuildJob, result: Completed, packages: Mapping[str, Package]
     ) -> None:
         # Only what go itself said: a test may print any error of the network.
         unbuilt = "".join(package.said for package in packages.values() if not package.tests)
-        _blame_bench(result.stderr + unbuilt)
+        _raise_harness_fault(result.stderr + unbuilt)
         tests = (test for package in packages.values() for test in package.tests.values())
         said = result.stdout + "".join(test.said for test in tests)
         if NO_C_COMPILER.search(said) and not job.site.box.which("cc"):
             raise BenchError("the work uses cgo, and no C compiler is installed. Install gcc.")
 
-    def _cases(self, request: SuiteRequest, package: Package, listed: Listed) -> list[CaseResult]:
+    def _cases(
+        self, request: SuiteRequest, package: Package, listed: ListedPackage
+    ) -> list[CaseResult]:
         """Ids are `file::TestName[subtest]`. A test that was never reported is not lost."""
         folder = PurePosixPath(listed.folder.resolve().relative_to(request.project.resolve()))
         ids = {
@@ -149,7 +156,7 @@ class Go(Toolchain):
             for found in self.list_tests(request.project, folder / file)
         }
         cases = []
-        for name in _telling_tests(package):
+        for name in _counted_tests(package):
             top, _, subtest = name.partition("/")
             case_id = ids.get(top, f"{folder}::{top}") + (f"[{subtest}]" if subtest else "")
             outcome = package.tests[name]
@@ -163,7 +170,7 @@ class Go(Toolchain):
             cases.append(case(str(folder), "failed", package.said))
         return cases
 
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
         result = job.tool(["go", "vet", *_patterns(job)], exit_codes=(0, 1))
         found = VET_FINDING.findall(result.stderr + result.stdout)
         if result.returncode and (not found or "vet: " in result.stderr):
@@ -192,7 +199,7 @@ def _warm(site: Site, cache: Path) -> None:
         raise BenchError(f"Go cannot build a trivial program: {output_tail(result)}")
 
 
-def _patterns(job: Job) -> list[str]:
+def _patterns(job: BuildJob) -> list[str]:
     """`./...` does not reach into the modules of a go.work."""
     if not (job.project / "go.work").exists():
         return ["./..."]
@@ -200,23 +207,23 @@ def _patterns(job: Job) -> list[str]:
     return [f"{folder}/..." for folder in modules]
 
 
-def _list_packages(job: Job, patterns: Sequence[str]) -> dict[str, Listed]:
+def _list_packages(job: BuildJob, patterns: Sequence[str]) -> dict[str, ListedPackage]:
     folders = (job.project, *job.project.parents)
     if not any((folder / name).exists() for folder in folders for name in Go.project_files):
         raise WorkFault("it did not build: it has no go.mod")
     result = job.run(["go", "list", "-e", "-f", LISTING, *patterns])
     if result.returncode:
-        _blame_bench(result.stderr)
+        _raise_harness_fault(result.stderr)
         raise build_fault(result)
     rows = (line.split("\t") for line in result.stdout.splitlines())
     return {
-        name: Listed(Path(folder), files)
+        name: ListedPackage(Path(folder), files)
         for name, folder, *files in rows
         if folder and Path(folder).resolve().is_relative_to(job.project.resolve())
     }
 
 
-def _telling_tests(package: Package) -> Iterator[str]:
+def _counted_tests(package: Package) -> Iterator[str]:
     """A test with subtests counts as those, unless it alone failed."""
     parents, failed_parents = set(), set()
     for name, outcome in package.tests.items():
@@ -229,9 +236,62 @@ def _telling_tests(package: Package) -> Iterator[str]:
             yield name
 
 
-def _blame_bench(said: str) -> None:
-    if fault := bench_fault(said):
+def _raise_harness_fault(said: str) -> None:
+    if fault := harness_fault(said):
         raise fault
+
+
+@dataclass
+class Outcome:
+    word: str = "failed"  # until it is seen to end
+    said: str = ""
+
+    def add_output(self, text: str) -> None:
+        if len(self.said) < MESSAGE_LIMIT and not FRAMING.match(text):
+            self.said += text
+
+
+@dataclass
+class Package(Outcome):
+    tests: dict[str, Outcome] = field(default_factory=dict)
+
+
+def read_events(report: Path) -> dict[str, Package]:
+    """By import path. What a compiler said of a package is in the package's `said`."""
+    packages: dict[str, Package] = {}
+    builds: dict[str, Outcome] = {}
+    for line in json_lines(report):
+        if not isinstance(line, dict):
+            continue
+        event = {key: value for key, value in line.items() if isinstance(value, str)}
+        if "Package" not in event:
+            builds.setdefault(event.get("ImportPath", ""), Outcome()).add_output(
+                event.get("Output", "")
+            )
+            continue
+        package = packages.setdefault(event["Package"], Package())
+        subject = package.tests.setdefault(event["Test"], Outcome()) if "Test" in event else package
+        subject.add_output(event.get("Output", ""))
+        if build := builds.get(event.get("FailedBuild", "-")):
+            subject.add_output(build.said)
+        subject.word = OUTCOMES.get(event.get("Action", ""), subject.word)
+    return packages
+
+
+def read_profile(report: Path, folders: Mapping[str, Path]) -> Iterator[tuple[Path, int, bool]]:
+    """Go counts blocks of statements. These are the lines of each on which there is code."""
+    texts: dict[Path, list[bytes]] = {}
+    for block in filter(None, map(BLOCK.fullmatch, report_text(report).splitlines())):
+        first, start, last, end, statements, count = map(int, block.groups()[2:])
+        if block[1] not in folders or not statements:
+            continue
+        file = folders[block[1]] / block[2]
+        if file not in texts:
+            texts[file] = text_of(file).encode().split(b"\n")
+        for number, line in enumerate(texts[file][first - 1 : last], first):
+            code = line[start - 1 if number == first else 0 : end - 1 if number == last else None]
+            if not NO_CODE.fullmatch(code.decode(errors="replace")):
+                yield file, number, count > 0
 
 
 def pytest_retort_languages() -> list[Language]:

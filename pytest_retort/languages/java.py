@@ -10,19 +10,30 @@ from pathlib import Path
 
 from pytest_retort.errors import NotMeasured
 from pytest_retort.languages.common.caches import downloads
-from pytest_retort.languages.common.job import Job, build_fault, output_of
+from pytest_retort.languages.common.cases import read_junit
+from pytest_retort.languages.common.job import BuildJob, build_fault, output_of
 from pytest_retort.languages.common.jvm import (
     coverage_agent,
     jacoco_lines,
     maven_repository,
     warm_maven,
 )
-from pytest_retort.languages.common.sources import files_like, remove_output, text_of
-from pytest_retort.languages.common.toolchain import Finding, Ran, Toolchain, command_or
-from pytest_retort.languages.common.warnings import warnings_in
+from pytest_retort.languages.common.sources import (
+    UnreadableReport,
+    expecting,
+    files_like,
+    remove_output,
+    report_xml,
+    text_of,
+)
+from pytest_retort.languages.common.toolchain import (
+    Finding,
+    RawResult,
+    Toolchain,
+    command_or,
+    warnings_in,
+)
 from pytest_retort.languages.protocol import Environment, Language, Site, SuiteRequest
-from pytest_retort.languages.reports.files import expecting, report_xml
-from pytest_retort.languages.reports.junit import UnreadableReport, read_junit
 from pytest_retort.sandboxes.protocol import Completed
 from pytest_retort.values.score import CaseResult
 
@@ -58,7 +69,7 @@ class Java(Toolchain):
     def provision(self, site: Site) -> None:
         warm_maven(site, "package", [JUNIT], {"src/test/java/UsualTest.java": USUAL_TEST})
 
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         if not self.marks_project(job.project):
             return None
         agent = coverage_agent(job) if request.coverage else None
@@ -79,7 +90,7 @@ class Java(Toolchain):
             names.update(GRADLE_PACKAGE.findall(text_of(script)))
         return frozenset(names)
 
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
         if not _uses_maven(job, None):
             result = job.build([*_gradle_call(job), "testClasses"], env={"RETORT_LINT": "yes"})
             return warnings_in(output_of(result))
@@ -90,11 +101,11 @@ class Java(Toolchain):
         return warnings_in(output_of(result), MAVEN_WARNING)
 
 
-def _uses_maven(job: Job, command: str | None) -> bool:
+def _uses_maven(job: BuildJob, command: str | None) -> bool:
     return command.startswith("mvn") if command else (job.project / "pom.xml").exists()
 
 
-def _maven(job: Job, request: SuiteRequest, agent: str | None, only: str) -> Ran:
+def _maven(job: BuildJob, request: SuiteRequest, agent: str | None, only: str) -> RawResult:
     job.runner = "Maven"
     targets = _remove_maven_output(job)
     # The project's own JaCoCo would clash with ours.
@@ -107,10 +118,10 @@ def _maven(job: Job, request: SuiteRequest, agent: str | None, only: str) -> Ran
     _raise_if_broken(result, MAVEN_BROKE)
     reports = [file for target in targets for file in target.glob("surefire-reports/TEST-*.xml")]
     classes = [target / "classes" for target in targets if (target / "classes").is_dir()]
-    return Ran(result=result, cases=_cases(reports), lines=lambda: jacoco_lines(job, classes))
+    return RawResult(result=result, cases=_cases(reports), lines=lambda: jacoco_lines(job, classes))
 
 
-def _remove_maven_output(job: Job) -> list[Path]:
+def _remove_maven_output(job: BuildJob) -> list[Path]:
     """Surefire cannot be told where to write, so its folders must start empty."""
     targets = [pom.parent / "target" for pom in files_like(job.project, "pom.xml")]
     linked = [target for target in targets if target.is_symlink()]
@@ -119,7 +130,7 @@ def _remove_maven_output(job: Job) -> list[Path]:
     return targets
 
 
-def _gradle(job: Job, request: SuiteRequest, agent: str | None, only: str) -> Ran:
+def _gradle(job: BuildJob, request: SuiteRequest, agent: str | None, only: str) -> RawResult:
     job.runner = "Gradle"
     reports = job.scratch / "reports"
     env = {"RETORT_REPORTS": str(reports), "RETORT_AGENT": agent or "", "RETORT_ONLY": only}
@@ -129,10 +140,10 @@ def _gradle(job: Job, request: SuiteRequest, agent: str | None, only: str) -> Ra
     modules = {script.parent for script in files_like(job.project, *GRADLE_FILES)}
     classes = [folder for module in modules for folder in module.glob("build/classes/java/main")]
     cases = _cases(reports.glob("*/TEST-*.xml"))
-    return Ran(result=result, cases=cases, lines=lambda: jacoco_lines(job, classes))
+    return RawResult(result=result, cases=cases, lines=lambda: jacoco_lines(job, classes))
 
 
-def _gradle_call(job: Job) -> list[str]:
+def _gradle_call(job: BuildJob) -> list[str]:
     """The project's wrapper would download a Gradle of its own, so it is the second choice."""
     by_wrapper = not job.site.box.which("gradle") and (job.project / "gradlew").exists()
     fresh = ["--no-daemon", "--no-build-cache", "--no-configuration-cache", "--console=plain"]

@@ -106,7 +106,7 @@ class Language(ABC):
 
     @abstractmethod
     def run_tests(self, site: Site, request: SuiteRequest) -> SuiteResult:
-        """Build and test. The work's faults are in the result; the bench's raise BenchError."""
+        """Build and test. The work's faults are in the result; the harness's raise BenchError."""
 
     def hollow_tests(self, site: Site, request: SuiteRequest) -> frozenset[str]:
         """The ids of the tests that pass with the source emptied."""

@@ -15,12 +15,15 @@ from pytest_retort.languages.common.caches import downloads
 from pytest_retort.languages.protocol import Environment, Language, Site, SuiteRequest, subfolders
 from pytest_retort.languages.python_parts import packages
 from pytest_retort.languages.python_parts.emptied import emptied
-from pytest_retort.languages.python_parts.manifests import MANIFESTS, requirements
-from pytest_retort.languages.python_parts.settings import SETTINGS_FILES, pytest_settings
-from pytest_retort.languages.python_parts.sources import tests_in
-from pytest_retort.languages.python_parts.suite import Suite
-from pytest_retort.languages.python_parts.uv import InstallFailed, uv_program
-from pytest_retort.languages.python_parts.venv import make_venv
+from pytest_retort.languages.python_parts.project import (
+    MANIFESTS,
+    SETTINGS_FILES,
+    pytest_settings,
+    requirements,
+    tests_in,
+)
+from pytest_retort.languages.python_parts.pytest_run import PytestRun
+from pytest_retort.languages.python_parts.venv import InstallFailed, make_venv, uv_program
 from pytest_retort.process import run_program
 from pytest_retort.sandboxes.protocol import Mount
 from pytest_retort.values.score import SuiteResult
@@ -120,7 +123,7 @@ class Python(Language):
         except InstallFailed as error:
             return SuiteResult(problem=f"its dependencies could not be installed\n{error}")
         sources = self._sources(project) if request.coverage else []
-        return Suite(
+        return PytestRun(
             site=site,
             request=request,
             sources=[project.resolve() / file for file in sources],
@@ -129,7 +132,7 @@ class Python(Language):
 
     def hollow_tests(self, site: Site, request: SuiteRequest) -> frozenset[str]:
         with emptied(site, request.project, set(self._sources(request.project))) as copy:
-            result = Suite(
+            result = PytestRun(
                 site=replace(site, timeout=min(site.timeout, HOLLOW_SECONDS)),
                 request=replace(request, project=copy, coverage=False),
                 explained=False,

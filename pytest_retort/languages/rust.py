@@ -13,19 +13,18 @@ from typing import Any
 
 from pytest_retort.errors import NotMeasured
 from pytest_retort.languages.common.caches import downloads, lay_downloads, warm
-from pytest_retort.languages.common.job import Job, build_fault, output_of
-from pytest_retort.languages.common.lines import LineHits, lines_matching
-from pytest_retort.languages.common.sources import files_like, leaving_no, text_of
+from pytest_retort.languages.common.cases import case
+from pytest_retort.languages.common.coverage import LineHits, lines_matching, read_lcov
+from pytest_retort.languages.common.job import BuildJob, build_fault, output_of
+from pytest_retort.languages.common.sources import files_like, removing_new, text_of
 from pytest_retort.languages.common.toolchain import (
     Finding,
-    Ran,
+    RawResult,
     Toolchain,
     command_or,
     without_own_skips,
 )
 from pytest_retort.languages.protocol import Environment, Language, Site, SuiteRequest
-from pytest_retort.languages.reports.cases import case
-from pytest_retort.languages.reports.coverage import read_lcov
 from pytest_retort.values.score import CaseResult
 
 USUAL_CRATES = """\
@@ -82,7 +81,7 @@ class Rust(Toolchain):
         is_target = file.parent.name == "tests"  # with or without the harness
         return file.suffix == ".rs" and (is_target or "test]" in text_of(project / file))
 
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         job.runner = "cargo test"
         if not (job.project / "Cargo.toml").exists():
             return None
@@ -94,7 +93,7 @@ class Rust(Toolchain):
             "RETORT_RUSTC_OPTIONS": "-Cinstrument-coverage" if request.coverage else "",
             "LLVM_PROFILE_FILE": f"{job.scratch}/building/%m.profraw",
         }
-        with leaving_no(job.project / "Cargo.lock"):
+        with removing_new(job.project / "Cargo.lock"):
             if request.files and not request.command:
                 options += _named_targets(job, request)
             built = _build(job, [*cargo, "--no-run", *options], env)
@@ -114,7 +113,7 @@ class Rust(Toolchain):
         ]
         cases += [case(f"doc::{name}", word) for name, word in DOCTEST.findall(result.stdout)]
         objects = [artifact["executable"] for artifact in built]
-        return Ran(
+        return RawResult(
             result=result,
             cases=without_own_skips(request, cases),
             lines=lambda: _lines(job, objects),
@@ -132,10 +131,10 @@ class Rust(Toolchain):
                 names |= {name for table in DEPENDENCY_TABLES for name in section.get(table, ())}
         return frozenset(names - own)
 
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
         job.tool(["cargo", "clippy", "--version"])
         clippy = ["cargo", "clippy", "--workspace", "--all-targets", "--message-format=json"]
-        with leaving_no(job.project / "Cargo.lock"):
+        with removing_new(job.project / "Cargo.lock"):
             result = job.tool([*clippy, "--", "--cap-lints=warn"])
         for event in _events(result.stdout, "compiler-message"):
             for span in event["message"]["spans"]:
@@ -145,7 +144,7 @@ class Rust(Toolchain):
                     break
 
 
-def _named_targets(job: Job, request: SuiteRequest) -> list[str]:
+def _named_targets(job: BuildJob, request: SuiteRequest) -> list[str]:
     """Naming a target runs it even where the manifest says `test = false`."""
     names = [file.stem for file in request.files if file.parent.name == "tests"]
     if len(names) < len(request.files):
@@ -160,7 +159,7 @@ def _named_targets(job: Job, request: SuiteRequest) -> list[str]:
     ]
 
 
-def _build(job: Job, command: list[str], env: dict[str, str]) -> list[dict[str, Any]]:
+def _build(job: BuildJob, command: list[str], env: dict[str, str]) -> list[dict[str, Any]]:
     """What cargo says of each program that it built."""
     command.insert(2, "--message-format=json-render-diagnostics")
     result = job.run(command, env=env)
@@ -175,7 +174,7 @@ def _events(output: str, reason: str) -> Iterator[dict[str, Any]]:
             yield json.loads(line)
 
 
-def _runner(job: Job, executables: Iterable[str], programs: Iterable[str]) -> str:
+def _runner(job: BuildJob, executables: Iterable[str], programs: Iterable[str]) -> str:
     """The cargo setting that starts each test program through our script."""
     results = job.scratch / "results"
     results.mkdir()
@@ -205,7 +204,7 @@ def _with_message(result: CaseResult, output: str) -> CaseResult:
     return case(result.id, "failed", said[1] if said else "it did not finish")
 
 
-def _lines(job: Job, objects: Sequence[str]) -> LineHits:
+def _lines(job: BuildJob, objects: Sequence[str]) -> LineHits:
     profiles = sorted(map(str, (job.scratch / "profiles").glob("*.profraw")))
     merged, report = job.scratch / "merged.profdata", job.scratch / "lcov.info"
     profdata, cov = _llvm_tools(job)
@@ -217,7 +216,7 @@ def _lines(job: Job, objects: Sequence[str]) -> LineHits:
     return [hit for hit in hits if hit[1] not in in_tests[hit[0]]]
 
 
-def _llvm_tools(job: Job) -> tuple[str, str]:
+def _llvm_tools(job: BuildJob) -> tuple[str, str]:
     described = job.tool(["sh", "-c", "rustc -vV && rustc --print=target-libdir"]).stdout
     version = re.search(r"LLVM version: (\d+)", described)
     rustups = Path(described.splitlines()[-1]).parent / "bin"

@@ -8,21 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_retort.errors import NotMeasured
-from pytest_retort.languages.common.job import Job, WorkFault, output_of
-from pytest_retort.languages.common.lines import LineHits
-from pytest_retort.languages.common.sources import leaving_no, remove_output, text_of
+from pytest_retort.languages.common.cases import read_junit, read_xctest
+from pytest_retort.languages.common.coverage import LineHits, read_llvm_json
+from pytest_retort.languages.common.job import BuildJob, WorkFault, output_of
+from pytest_retort.languages.common.sources import remove_output, removing_new, text_of
 from pytest_retort.languages.common.toolchain import (
     Finding,
-    Ran,
+    RawResult,
     Toolchain,
     command_or,
+    warnings_in,
     without_own_skips,
 )
-from pytest_retort.languages.common.warnings import warnings_in
 from pytest_retort.languages.protocol import Language, SuiteRequest
-from pytest_retort.languages.reports.cases import read_xctest
-from pytest_retort.languages.reports.coverage import read_llvm_json
-from pytest_retort.languages.reports.junit import read_junit
 
 PACKAGE = re.compile(r'\.package\s*\([^)]*?url:\s*"[^"]*/([^"/]+?)(?:\.git)?"')
 
@@ -37,7 +35,7 @@ class Swift(Toolchain):
     project_files = ("Package.swift",)
     runners = ("swift test",)
 
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         job.runner = "swift test"
         if not self.marks_project(job.project):
             return None
@@ -46,7 +44,7 @@ class Swift(Toolchain):
         options = [f"--xunit-output={job.scratch / 'report.xml'}"]
         if request.coverage:
             options.append("--enable-code-coverage")
-        with leaving_no(job.project / "Package.resolved"):
+        with removing_new(job.project / "Package.resolved"):
             result = job.run([*command_or(request, "swift", "test"), *options])
         if result.returncode and "error: no tests found" in result.stderr:
             return None
@@ -55,26 +53,26 @@ class Swift(Toolchain):
         reported = read_junit(*sorted(job.scratch.glob("report*.xml")))
         cases = read_xctest(result.stdout)
         cases += [replace(case, id=case.id.removesuffix("()")) for case in reported]
-        return Ran(
+        return RawResult(
             result=result, cases=without_own_skips(request, cases), lines=lambda: _lines(job)
         )
 
     def declared_dependencies(self, project: Path) -> frozenset[str]:
         return frozenset(PACKAGE.findall(text_of(project / "Package.swift")))
 
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
         _remove_builds(job)
-        with leaving_no(job.project / "Package.resolved"):
+        with removing_new(job.project / "Package.resolved"):
             return warnings_in(output_of(job.build(["swift", "build", "--build-tests"])))
 
 
-def _remove_builds(job: Job) -> None:
+def _remove_builds(job: BuildJob) -> None:
     """The checked-out dependencies stay, and so do the system's compiled modules."""
     built = job.project.glob(".build/*-*/debug/*")
     remove_output(job.project, [path for path in built if path.name != "ModuleCache"])
 
 
-def _lines(job: Job) -> LineHits:
+def _lines(job: BuildJob) -> LineHits:
     reports = list(job.project.glob(".build/*-*/debug/codecov/*.json"))
     if not reports:
         raise NotMeasured("SwiftPM reports coverage only when all tests pass")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from pytest_retort.agents.driving.salvage import finished_attempt
+from pytest_retort.agents.driving.exit_note import finished_attempt
 from pytest_retort.launch.context import RunContext
 from pytest_retort.locks import is_held
 from pytest_retort.store.folder import RunFolder

@@ -6,7 +6,7 @@ import sys
 from contextlib import ExitStack
 
 from pytest_retort.errors import BenchError
-from pytest_retort.sandboxes.host.environment import furnish
+from pytest_retort.sandboxes.host.environment import prepare_folders
 from pytest_retort.sandboxes.protocol import Box, BoxSpec, Sandbox
 from pytest_retort.values.cell import SandboxSettings
 
@@ -36,12 +36,11 @@ class Docker(Sandbox):
 
     def open(self, spec: BoxSpec) -> Box:
         from pytest_retort.sandboxes.containers.container import start_container
-        from pytest_retort.sandboxes.containers.engine import connect, engine_errors
-        from pytest_retort.sandboxes.containers.images import ready_image
+        from pytest_retort.sandboxes.containers.engine import connect, engine_errors, ready_image
         from pytest_retort.sandboxes.containers.plan import plan_for
         from pytest_retort.sandboxes.containers.relay import RelayedBox
 
-        furnish(spec)
+        prepare_folders(spec)
         with ExitStack() as unless_opened:
             resources = unless_opened.enter_context(ExitStack())
             api = resources.enter_context(connect())

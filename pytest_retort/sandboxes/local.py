@@ -5,8 +5,8 @@ from __future__ import annotations
 import sys
 from contextlib import ExitStack
 
-from pytest_retort.sandboxes.host.environment import furnish, machine_environment
-from pytest_retort.sandboxes.host.supervised import SupervisedBox, child_supervisor
+from pytest_retort.sandboxes.host.box import SupervisedBox, child_supervisor
+from pytest_retort.sandboxes.host.environment import machine_environment, prepare_folders
 from pytest_retort.sandboxes.protocol import Box, BoxSpec, Sandbox
 
 
@@ -18,7 +18,7 @@ class Local(Sandbox):
         self.linux_means = linux_means
 
     def open(self, spec: BoxSpec) -> Box:
-        furnish(spec)
+        prepare_folders(spec)
         env = machine_environment(spec)
         # Java takes its home from the user database, not from HOME.
         if " " not in str(spec.home):

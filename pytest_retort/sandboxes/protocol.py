@@ -6,11 +6,12 @@ import signal
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Literal, Self
 
-from pytest_retort.sandboxes.host.capture import Capture
+from pytest_retort.sandboxes.host.capture import Output, Pump
 from pytest_retort.values.cell import SandboxSettings
 
 
@@ -85,7 +86,10 @@ class Box(ABC):
         """Run a program to its end or its timeout, then stop all that it left behind."""
         started = time.monotonic()
         process = self.start(args, cwd=cwd, env=env)
-        with Capture(process.stdin, process.stdout, process.stderr, input) as capture:
+        stdout, stderr = Output(), Output()
+        pump = Pump(process.stdin, input, {process.stdout: stdout.add, process.stderr: stderr.add})
+        pump.start()
+        with closing(pump):
             try:
                 returncode = process.wait(timeout)
                 seconds = time.monotonic() - started
@@ -93,10 +97,10 @@ class Box(ABC):
                 process.stop(grace=1)
         return Completed(
             returncode=-signal.SIGKILL if returncode is None else returncode,
-            stdout=capture.stdout.text(),
-            stderr=capture.stderr.text(),
+            stdout=stdout.text(),
+            stderr=stderr.text(),
             timed_out=returncode is None,
-            truncated=capture.stdout.truncated or capture.stderr.truncated,
+            truncated=stdout.truncated or stderr.truncated,
             seconds=seconds,
         )
 

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 
 from pytest_retort.errors import BenchError
-from pytest_retort.languages.common.job import bench_fault, output_of
+from pytest_retort.languages.common.job import harness_fault, output_of
 from pytest_retort.languages.common.sources import text_of
 from pytest_retort.sandboxes.protocol import Box, Completed
 from pytest_retort.scoring.checks.values import Timeouts
@@ -43,7 +43,7 @@ class Build:
             )
             if self._result.returncode:
                 said = output_of(self._result)
-                self._fault = bench_fault(said) or _pip_fault(said, pip_log)
+                self._fault = harness_fault(said) or _pip_fault(said, pip_log)
         if self._fault:
             raise self._fault
         return self._result
@@ -53,4 +53,4 @@ def _pip_fault(said: str, log: Path) -> BenchError | None:
     """pip calls a package missing when its index is down, and tells the truth only in its log."""
     if "No matching distribution" not in said:
         return None
-    return bench_fault("\n".join(re.findall(r"Could not fetch URL .*", text_of(log))))
+    return harness_fault("\n".join(re.findall(r"Could not fetch URL .*", text_of(log))))

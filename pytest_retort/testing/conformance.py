@@ -18,7 +18,7 @@ from typing import Any, ClassVar
 import pytest
 
 from pytest_retort.agents.costs.prices import request_cost
-from pytest_retort.agents.driving.cli import CliAgent
+from pytest_retort.agents.driving.cli_agent import CliAgent
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.sandboxes import programs
 from pytest_retort.testing.script import Fail, Hang, Say, ScriptStep, Shell, Subagent, Write
@@ -30,21 +30,6 @@ from pytest_retort.values.task import Task
 
 __all__ = ["AgentConformance"]
 
-SCENARIOS = (
-    "success",
-    "effort",
-    "subagent",
-    "failed_login",
-    "unknown_model",
-    "rate_limit",
-    "stall",
-    "kill",
-    "turn_limit",
-    "cost_limit",
-    "long_prompt",
-    "alive_after_result",
-    "tools_denied",
-)
 Stage = Callable[..., tuple[Trial, ModelServer]]
 WORK = (Write({"hello.txt": "hello\n"}), Shell("cat hello.txt; exit 3"))
 
@@ -215,20 +200,6 @@ class AgentConformance:
         path.write_text(f'#!/bin/sh\n{command} "$@"\n[ "$1" = --version ] || sleep 600\n')
         path.chmod(0o755)
         return path
-
-
-def support_table(suites: Sequence[type[AgentConformance]]) -> str:
-    """What each agent supports, in Markdown."""
-    rows = [["", *(f"`{suite.agent.name}`" for suite in suites)], ["---"] * (len(suites) + 1)]
-    rows += [[name.replace("_", " "), *(_support(s, name) for s in suites)] for name in SCENARIOS]
-    rows.append(["version tested", *(getattr(s.agent, "tested_version", "") for s in suites)])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
-
-
-def _support(suite: type[AgentConformance], scenario: str) -> str:
-    if scenario in suite.unsupported:
-        return f"no: {suite.unsupported[scenario]}"
-    return f"partial: {suite.inexact[scenario]}" if scenario in suite.inexact else "yes"
 
 
 def _calls(attempt: Attempt) -> list[ToolCall]:

@@ -32,7 +32,7 @@ from pytest_retort.workspace.provision import provisioned
 
 __all__ = ["LanguageConformance", "RegistryConformance", "RunnerConformance", "Toy"]
 
-PATIENCE_SECONDS = 600
+LONGEST_SECONDS = 600
 Files = Mapping[str, str | None]  # None removes a file
 
 
@@ -94,7 +94,7 @@ class ToyRun:
         *,
         request: SuiteRequest | None = None,
         env: Mapping[str, str] | None = None,
-        timeout: float = PATIENCE_SECONDS,
+        timeout: float = LONGEST_SECONDS,
     ) -> SuiteResult:
         request = request or SuiteRequest(project=self.language.find_project(self.workspace.path))
         with self.site(script, env) as site:
@@ -178,7 +178,7 @@ class LanguageConformance(RunnerConformance):
         started = run.workspace.scratch() / "started"
         timeout = toy.quickest_seconds
         while not started.exists():  # on a busy machine, the time can run out in the build
-            assert timeout < PATIENCE_SECONDS
+            assert timeout < LONGEST_SECONDS
             result = run.test(f"touch {shlex.quote(str(started))}; sleep 900", timeout=timeout)
             assert result.problem or result.failed
             timeout *= 2

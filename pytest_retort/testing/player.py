@@ -15,6 +15,7 @@ from dataclasses import replace
 
 from pytest_retort.errors import RetortError
 from pytest_retort.testing import tools
+from pytest_retort.testing.apis.protocol import Answer, Question, ToolUse
 from pytest_retort.testing.script import (
     Call,
     Fail,
@@ -28,13 +29,12 @@ from pytest_retort.testing.script import (
     Write,
     usage_at,
 )
-from pytest_retort.testing.wires.protocol import Answer, Question, ToolUse
 
 _CALL_ID = re.compile(r"s(\d+)p(\d+)n")
 _SUBAGENT = re.compile(r"Follow script (\d+)\.")
 
 
-class Player:
+class ScriptPlayer:
     def __init__(self, script: Sequence[ScriptStep]) -> None:
         self._scripts = [script]
         for each in self._scripts:  # grows as it goes, and so takes in nested ones

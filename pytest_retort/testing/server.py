@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import socketserver
 import threading
 from collections.abc import Mapping, Sequence
@@ -14,12 +15,15 @@ from urllib.parse import urlsplit
 
 from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.agents.logs.events import Event, parse
-from pytest_retort.testing.player import Player
+from pytest_retort.testing.apis.anthropic import Messages
+from pytest_retort.testing.apis.gemini import Gemini
+from pytest_retort.testing.apis.openai import Chat, Responses
+from pytest_retort.testing.apis.protocol import Answer, Question
+from pytest_retort.testing.player import ScriptPlayer
 from pytest_retort.testing.script import Fail, Hang, ScriptStep
-from pytest_retort.testing.wires import all_wires
-from pytest_retort.testing.wires.protocol import Answer, Question, Wire
 
 DUMMY_KEY = "scripted-dummy-key"
+APIS = (Messages(), Responses(), Chat(), Gemini())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,8 +64,7 @@ class ModelServer:
         self.requests: list[Request] = []
         self.hanging = threading.Event()  # set once a request has met a Hang
         self._closing = threading.Event()
-        self._player = Player(script)
-        self._wires = all_wires()
+        self._player = ScriptPlayer(script)
         self._listener = _Listener(("127.0.0.1", port), _Handler)
         self._listener.model = self
         self.url = f"http://127.0.0.1:{self._listener.server_address[1]}"
@@ -77,7 +80,7 @@ class ModelServer:
 
     def environment(self) -> dict[str, str]:
         """Base URLs and dummy keys that point every agent here."""
-        envs = [wire.environment(self.url, DUMMY_KEY) for wire in self._wires]
+        envs = [api.environment(self.url, DUMMY_KEY) for api in APIS]
         return {name: value for env in envs for name, value in env.items()}
 
     def replies(self, model: str | None = None) -> list[Request]:
@@ -89,18 +92,18 @@ class ModelServer:
 
     def _serve(self, client: _Handler, body: Event) -> None:
         path = urlsplit(client.path).path
-        wire = next((wire for wire in self._wires if wire.serves(path)), None)
-        if wire is None:
+        api = next((api for api in APIS if re.search(api.route, path)), None)
+        if api is None:
             client.send_json(404, {"error": {"message": f"nothing is served at {path}"}})
             return
-        question = wire.question(path, body)
+        question = api.question(path, body)
         outcome, delay = self._player.play(question)
         if isinstance(outcome, Answer) and outcome.usage:
-            outcome = replace(outcome, usage=wire.reportable(outcome.usage))
+            outcome = replace(outcome, usage=api.reportable(outcome.usage))
         self._closing.wait(delay)
         self.requests.append(
             Request(
-                api=wire.name,
+                api=api.name,
                 path=path,
                 headers={name.lower(): value for name, value in client.headers.items()},
                 body=body,
@@ -109,22 +112,17 @@ class ModelServer:
                 served=outcome.usage if isinstance(outcome, Answer) else None,
             )
         )
-        self._send(client, wire, outcome, body, stream=question.stream)
-
-    def _send(
-        self, client: _Handler, wire: Wire, outcome: Answer | Fail | Hang, body: Event, stream: bool
-    ) -> None:
         if isinstance(outcome, Hang):
             self.hanging.set()
             self._closing.wait()
             client.close_connection = True
         elif isinstance(outcome, Fail):
-            client.send_json(outcome.status, wire.error(outcome), outcome.headers)
-        elif stream:
-            events = "".join(wire.stream(outcome, body))
+            client.send_json(outcome.status, api.error(outcome), outcome.headers)
+        elif question.stream:
+            events = "".join(api.stream(outcome, body))
             client.send(200, events, {"Content-Type": "text/event-stream"})
         else:
-            client.send_json(200, wire.whole(outcome, body))
+            client.send_json(200, api.whole(outcome, body))
 
 
 class _Listener(socketserver.ThreadingTCPServer):

@@ -5,10 +5,11 @@ from __future__ import annotations
 import json
 import shlex
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import PurePosixPath
 from typing import TypeVar
 
-from pytest_retort.testing.wires.protocol import Question, ToolUse
+from pytest_retort.testing.apis.protocol import Question, ToolUse
 
 WAIT_MS = 120_000
 Maker = TypeVar("Maker")
@@ -16,6 +17,10 @@ Maker = TypeVar("Maker")
 
 class NoSuchTool(Exception):
     """The agent offers no tool that the step could use."""
+
+
+def _with_command(tool: str, line: str) -> ToolUse:
+    return ToolUse(name=tool, arguments={"command": line})
 
 
 def _in_code(tool: str, argument: object) -> ToolUse:
@@ -31,13 +36,10 @@ def _patch(path: str, content: str) -> str:
 
 # Each table is by the name of the tool that the agent must offer. The first one offered is used.
 SHELLS: Mapping[str, Callable[[str], ToolUse]] = {
-    "Bash": lambda line: ToolUse(name="Bash", arguments={"command": line}),
-    "shell": lambda line: ToolUse(name="shell", arguments={"command": line}),
-    "bash": lambda line: ToolUse(name="bash", arguments={"command": line}),
-    "terminal": lambda line: ToolUse(name="terminal", arguments={"command": line}),
-    "run_shell_command": lambda line: ToolUse(
-        name="run_shell_command", arguments={"command": line}
-    ),
+    **{
+        name: partial(_with_command, name)
+        for name in ("Bash", "shell", "bash", "terminal", "run_shell_command")
+    },
     "exec_command": lambda line: ToolUse(
         name="exec_command", arguments={"cmd": line, "yield_time_ms": WAIT_MS}
     ),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from pytest_retort.agents.driving.login import LentLogin, LoginFile, private_config
+from pytest_retort.agents.driving.login import LoginFile, SharedLogin, private_config
 from pytest_retort.sandboxes.bubblewrap import Bubblewrap
 from pytest_retort.testing import Fail, Shell
 from pytest_retort.testing.trial import trial
@@ -96,8 +96,8 @@ def file(tmp_path):
 
 
 def test_a_renewal_just_before_we_were_killed_is_carried_back_next_time(file, tmp_path):
-    killed = LentLogin(file, tmp_path / "link")
-    killed.settle()
+    killed = SharedLogin(file, tmp_path / "link")
+    killed.sync()
     killed.copy.write_text(login_text("renewed"))
     with private_config(tmp_path / "config", file):
         assert file.path.read_text() == login_text("renewed")
@@ -107,7 +107,7 @@ def test_the_users_own_renewal_wins_and_reaches_the_cell(file, tmp_path):
     with private_config(tmp_path / "config", file) as login:
         login.copy.write_text(login_text("the cell's"))
         file.path.write_text(login_text("the user's"))
-        login.keep_in_step()
+        login.try_sync()
         assert (tmp_path / "config/auth.json").read_text() == login_text("the user's")
     assert file.path.read_text() == login_text("the user's")
 

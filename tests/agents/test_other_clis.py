@@ -96,7 +96,7 @@ def test_an_mcp_server_that_does_not_start_is_the_benchs_fault(cli, monkeypatch)
 
 @each_cli
 def test_an_unreachable_server_is_given_up_on(cli, monkeypatch):
-    monkeypatch.setattr(limits, "FIRST_REPLY_PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(limits, "FIRST_REPLY_RETRY_SECONDS", 0.2)
     with scripted(monkeypatch, cli, [], base_url=refusing_url(), env=offline()) as (run, _):
         attempt = run.run()
     assert attempt.ending == Ending.OUTAGE, attempt.detail

@@ -104,7 +104,7 @@ def test_a_reply_with_no_usage_is_unknown(cli, monkeypatch):
 
 @each_cli
 def test_an_unreachable_server_is_given_up_on(cli, monkeypatch):
-    monkeypatch.setattr(limits, "FIRST_REPLY_PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(limits, "FIRST_REPLY_RETRY_SECONDS", 0.2)
     with scripted(monkeypatch, cli, [], base_url=refusing_url()) as (run, _):
         assert run.run().ending == Ending.OUTAGE
 
@@ -116,8 +116,8 @@ def test_a_limit_reached_while_retrying_is_the_providers_fault(cli, monkeypatch)
 
         def run_out_of_time(usage):
             if "api_retry" in run.log.read_text() or "Reconnecting" in run.log.read_text():
-                monkeypatch.setattr(limits.Watch, "seconds", 10_000)
-                monkeypatch.setattr(limits.Watch, "suspended", lambda self: None)
+                monkeypatch.setattr(limits.LimitClock, "seconds", 10_000)
+                monkeypatch.setattr(limits.LimitClock, "suspended", lambda self: None)
 
         attempt = run.run(run_out_of_time)
     assert attempt.ending == Ending.OUTAGE

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_retort.languages.go import Go
+from pytest_retort.languages.go import Go, read_events
 from pytest_retort.languages.protocol import SuiteRequest
-from pytest_retort.languages.reports.go import read_events
 from tests.support.programs import need
 from tests.support.scoring import make_task, outcomes, work_on, write_files
 

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_retort.languages.reports.junit import UnreadableReport, read_junit
+from pytest_retort.languages.common.cases import read_junit
+from pytest_retort.languages.common.sources import UnreadableReport
 
 REPORT = """<testsuites><testsuite tests="9" failures="0"><testsuite>
 <testcase classname="a" name="ok"><system-out>error</system-out></testcase>

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from pytest_retort.languages.protocol import SuiteRequest
 from pytest_retort.languages.python import Python
-from pytest_retort.languages.python_parts.report import read_report
+from pytest_retort.languages.python_parts.pytest_run import read_report
 from pytest_retort.languages.python_parts.venv import site_packages
 from tests.support.scoring import (
     ADDS,

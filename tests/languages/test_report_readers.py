@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_retort.languages.reports import cases, coverage
-from pytest_retort.languages.reports.junit import UnreadableReport
+from pytest_retort.languages.common import cases, coverage
+from pytest_retort.languages.common.sources import UnreadableReport
 
 XUNIT_TRX = """\ufeff<?xml version="1.0" encoding="utf-8"?>
 <TestRun xmlns="http://microsoft.com/schemas/VisualStudio/TeamTest/2010">

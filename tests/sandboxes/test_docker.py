@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from pytest_retort.errors import BenchError
-from pytest_retort.sandboxes.containers import images
+from pytest_retort.sandboxes.containers import engine
 from pytest_retort.sandboxes.containers.engine import RUN_LABEL
 from pytest_retort.sandboxes.docker import Docker
 from pytest_retort.sandboxes.protocol import Mount
@@ -100,12 +100,12 @@ def test_an_image_needs_nothing(docker_engine, root):
 
 
 def test_the_default_image_is_built_once_from_the_base(docker_engine, root, monkeypatch):
-    builds, build = [], images._build
-    monkeypatch.setattr(images, "_build", lambda *args: builds.append(build(*args)))
-    monkeypatch.setattr(images, "digest", lambda *parts: f"test{os.getpid()}")
+    builds, build = [], engine._build
+    monkeypatch.setattr(engine, "_build", lambda *args: builds.append(build(*args)))
+    monkeypatch.setattr(engine, "digest", lambda *parts: f"test{os.getpid()}")
     settings = SandboxSettings(base_image=IMAGE)
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda _: images.ready_image(docker_engine, settings), range(2)))
+        list(pool.map(lambda _: engine.ready_image(docker_engine, settings), range(2)))
     with Docker().open(box_spec(root, settings=settings)) as box:
         assert sh(box, "git --version && node --version").returncode == 0
     assert len(builds) == 1
@@ -117,10 +117,10 @@ def test_a_wrong_image_name_is_our_error(root):
 
 
 def test_a_supervisor_that_cannot_start_says_why(docker_engine, root, monkeypatch):
-    from pytest_retort.sandboxes.containers import container, interpreter
+    from pytest_retort.sandboxes.containers import container, plan
 
-    broken = interpreter.Loan(("sh", "-c", "echo no luck >&2"), {}, ())
-    monkeypatch.setattr(container, "lent_interpreter", lambda: broken)
+    broken = plan.MountedPython(("sh", "-c", "echo no luck >&2"), {}, ())
+    monkeypatch.setattr(container, "mounted_python", lambda: broken)
     spec = box_spec(root)
     with pytest.raises(BenchError, match=r"did not answer.*no luck"):
         Docker().open(spec)

@@ -6,7 +6,7 @@ import pytest
 
 from pytest_retort.agents.codex import Codex
 from pytest_retort.testing import Say
-from pytest_retort.testing.conformance import SCENARIOS, AgentConformance, support_table
+from pytest_retort.testing.conformance import AgentConformance
 from pytest_retort.values.attempt import Ending
 from tests.support.hermetic import real_agents
 from tests.support.programs import PROJECT
@@ -35,9 +35,19 @@ class TestAWrongAgent:
             self.check(run.run(), server, Ending.FINISHED)
 
 
-def test_each_scenario_is_a_test():
-    tests = [name for name in vars(AgentConformance) if name.startswith("test_")]
-    assert tests == [f"test_{name}" for name in SCENARIOS]
+def support(suite, scenario):
+    if scenario in suite.unsupported:
+        return f"no: {suite.unsupported[scenario]}"
+    return f"partial: {suite.inexact[scenario]}" if scenario in suite.inexact else "yes"
+
+
+def support_table(suites):
+    """A row for each test of the conformance suite, in Markdown."""
+    scenarios = [name[5:] for name in vars(AgentConformance) if name.startswith("test_")]
+    rows = [["", *(f"`{suite.agent.name}`" for suite in suites)], ["---"] * (len(suites) + 1)]
+    rows += [[name.replace("_", " "), *(support(s, name) for s in suites)] for name in scenarios]
+    rows.append(["version tested", *(getattr(s.agent, "tested_version", "") for s in suites)])
+    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
 def test_the_docs_table_is_the_suites():

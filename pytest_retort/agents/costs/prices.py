@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
@@ -116,13 +116,8 @@ def _flat_cost(tokens: Tokens, price: Price) -> float:
 
 
 def _times(price: Price, factor: int) -> Price:
-    return Price(
-        input=price.input * factor,
-        output=price.output * factor,
-        cached=None if price.cached is None else price.cached * factor,
-        cache_write=None if price.cache_write is None else price.cache_write * factor,
-        free=price.free,
-    )
+    rates = {kind: getattr(price, kind) for kind in ("input", "output", "cached", "cache_write")}
+    return replace(price, **{kind: rate and rate * factor for kind, rate in rates.items()})
 
 
 def _base_rate(listed: ModelPrice, key: str) -> float | None:

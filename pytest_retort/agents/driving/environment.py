@@ -1,16 +1,19 @@
-"""What a profile adds to its agent's environment, and which of it is secret."""
+"""What an agent gets from its profile and tooling: variables, secrets, mounts and MCP servers."""
 
 from __future__ import annotations
 
 import ipaddress
+import json
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 from pytest_retort.sandboxes.protocol import Box, Mount
-from pytest_retort.values.cell import Cell, Profile
+from pytest_retort.values.cell import Cell, McpServer, Profile
+from pytest_retort.workspace.layout import Workspace
 
 SCRIPTED_MODEL = "RETORT_SCRIPTED_MODEL"  # its URL, under `python -m pytest_retort.testing`
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -125,3 +128,23 @@ def _loopback_port(url: str) -> int | None:
     except ValueError:
         pass
     return None
+
+
+def write_mcp_config(workspace: Workspace, folder: Path) -> Path:
+    path = folder / "mcp.json"
+    path.write_text(json.dumps({"mcpServers": mcp_servers(workspace)}))
+    return path
+
+
+def mcp_servers(workspace: Workspace) -> dict[str, Any]:
+    return {
+        server.name: {"type": "http" if server.url else "stdio", **mcp_entry(server)}
+        for server in workspace.mcp_servers
+    }
+
+
+def mcp_entry(server: McpServer) -> dict[str, Any]:
+    if server.url:
+        return {"url": fill(server.url)}
+    env = {name: fill(value) for name, value in server.env.items()}
+    return {"command": server.command[0], "args": list(server.command[1:]), "env": env}

@@ -15,11 +15,11 @@ SLEEP_SECONDS = 3  # the clocks part by more than this only when the machine sle
 PROGRESS_SECONDS = 0.2
 # A CLI retries for minutes. A refused login will not mend, and a run that has had no reply yet
 # is better started anew, with a clean clock.
-LOGIN_PATIENCE_SECONDS = 5
-FIRST_REPLY_PATIENCE_SECONDS = 20
+LOGIN_RETRY_SECONDS = 5
+FIRST_REPLY_RETRY_SECONDS = 20
 
 
-class Watch:
+class LimitClock:
     """The agent's clock. Make it as the agent starts, and call `check` several times a second."""
 
     def __init__(self, job: Job) -> None:
@@ -58,8 +58,8 @@ class Watch:
     def _waited_enough(self, trouble: Stop, usage: Usage) -> bool:
         waited = time.monotonic() - self._untroubled
         if trouble.ending == Ending.LOGIN:
-            return waited > LOGIN_PATIENCE_SECONDS
-        return not usage.turns and waited > FIRST_REPLY_PATIENCE_SECONDS
+            return waited > LOGIN_RETRY_SECONDS
+        return not usage.turns and waited > FIRST_REPLY_RETRY_SECONDS
 
     def _tell(self, usage: Usage) -> Stop | None:
         when, told = self._told

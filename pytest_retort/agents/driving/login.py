@@ -1,4 +1,4 @@
-"""Lends the user's login to a box, without showing it anything else of theirs.
+"""Shares the user's login with a box, without showing it anything else of theirs.
 
 A CLI renews its tokens as it runs, and the old refresh token then dies. So all cells share one
 copy of the tokens, where the CLI's own locks order their renewals, and each renewal is carried
@@ -55,7 +55,7 @@ class LoginFile:
         return Mount(path=self.state / "shared", mode="write")
 
 
-class LentLogin:
+class SharedLogin:
     def __init__(self, file: LoginFile, link: Path) -> None:
         self._file, self._link = file, link.parent.resolve() / link.name
         # One folder down, since Claude Code makes a lock beside the folder.
@@ -63,28 +63,28 @@ class LentLogin:
         self.copy = self.folder / file.path.name
         self._agreed = file.state / "agreed"  # a digest of what both sides last held
 
-    def keep_in_step(self) -> list[str]:
+    def try_sync(self) -> list[str]:
         """Carry a renewal from either side to the other, and return the tokens now in use."""
         try:
-            return list(self._file.secrets(self.settle()).values())
+            return list(self._file.secrets(self.sync()).values())
         except OSError:
             return []  # tried again in a moment, and at the end
 
-    def settle(self) -> Event:
+    def sync(self) -> Event:
         with _locked(self._file.state / "sync.lock", fcntl.LOCK_EX):
             if self.folder.is_symlink():
                 self.folder.unlink()
             self.folder.mkdir(exist_ok=True)
             self._take_in_replaced_link()
-            users, lent = self._file.read(), self._file.read(self.copy)
+            users, shared = self._file.read(), self._file.read(self.copy)
             agreed = read_untrusted(self._agreed).decode()
             if not users:  # they have logged out, which is not ours to undo
-                return lent
-            if lent != users and digest(users) == agreed and self._is_renewal(lent):
+                return shared
+            if shared != users and digest(users) == agreed and self._is_renewal(shared):
                 real = self._file.path.resolve()
-                _write(real, json.dumps({**parse(read_untrusted(real)), **lent}))
-                users = lent
-            elif lent != users and not (digest(users) == agreed and self._is_half_written()):
+                _write(real, json.dumps({**parse(read_untrusted(real)), **shared}))
+                users = shared
+            elif shared != users and not (digest(users) == agreed and self._is_half_written()):
                 _write(self.copy, json.dumps(users))
             if digest(users) != agreed:
                 _write(self._agreed, digest(users))
@@ -108,7 +108,7 @@ class LentLogin:
 
 
 @contextmanager
-def private_config(folder: Path, file: LoginFile | None) -> Iterator[LentLogin | None]:
+def private_config(folder: Path, file: LoginFile | None) -> Iterator[SharedLogin | None]:
     """An empty settings folder for one run, holding a link to the login if there is one.
 
     It is removed afterwards, since the scorer's box has the same HOME.
@@ -119,27 +119,27 @@ def private_config(folder: Path, file: LoginFile | None) -> Iterator[LentLogin |
         if file is None:
             yield None
         else:
-            with _lent(file, folder / file.path.name) as login:
+            with _shared(file, folder / file.path.name) as login:
                 yield login
     finally:
         remove(folder)
 
 
 @contextmanager
-def _lent(file: LoginFile, link: Path) -> Iterator[LentLogin]:
-    login = LentLogin(file, link)
+def _shared(file: LoginFile, link: Path) -> Iterator[SharedLogin]:
+    login = SharedLogin(file, link)
     with _locked(file.state / "use.lock", fcntl.LOCK_SH):
         if not file.read(login.copy):
             remove(login.copy)
-        login.settle()
+        login.sync()
         link.symlink_to(login.copy)
         try:
             yield login
         finally:
-            login.keep_in_step()
+            login.try_sync()
     # The last cell to end removes the copy, unless it holds tokens that the user lacks.
     with suppress(OSError), _locked(file.state / "use.lock", fcntl.LOCK_EX | fcntl.LOCK_NB):
-        login.settle()
+        login.sync()
         remove(login.folder)
 
 

@@ -7,13 +7,12 @@ from dataclasses import dataclass, replace
 
 from pytest_retort.agents.claude_code import ClaudeCode
 from pytest_retort.agents.costs.models import canonical_model, is_fast, spell_out
-from pytest_retort.agents.driving.cli import CliAgent, Payer
+from pytest_retort.agents.driving.cli_agent import CliAgent, Payer
 from pytest_retort.agents.driving.environment import fill, profile_env, setting
-from pytest_retort.agents.driving.settings import check_vouched_effort, refuse_login
+from pytest_retort.agents.driving.settings import check_listed_effort, options_of, refuse_login
 from pytest_retort.agents.gemini import Gemini
 from pytest_retort.agents.openai import OpenAI
 from pytest_retort.agents.protocol import Job
-from pytest_retort.agents.sdk.options import options_of
 from pytest_retort.errors import SettingRefused
 from pytest_retort.values.cell import Cell
 
@@ -84,7 +83,7 @@ class RoutedCli(CliAgent):
         honoured = options_of(cell).efforts or maker.honoured_efforts(replace(cell, model=model))
         if honoured is not None:
             honoured = tuple(effort for effort in honoured if effort in self.efforts)
-        check_vouched_effort(cell, self.efforts, honoured)
+        check_listed_effort(cell, self.efforts, honoured)
 
     def resolve(self, cell: Cell) -> Cell:
         cell = super().resolve(cell)

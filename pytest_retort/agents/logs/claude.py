@@ -14,10 +14,10 @@ from pytest_retort.agents.logs.reader import (
     OUT_OF_TURNS,
     LogReader,
     brief,
+    provider_error,
     quota_used_up,
-    trouble,
 )
-from pytest_retort.agents.logs.tool_kinds import ToolKinds
+from pytest_retort.agents.logs.steps import ToolKinds
 from pytest_retort.values.attempt import Ending, Price, Stop
 
 TOOLS = ToolKinds(
@@ -93,7 +93,7 @@ class ClaudeLog(LogReader):
                         self.fatal = Stop(ending=Ending.BROKEN, detail=detail)
             case "api_retry":
                 error = text(event.get("error"))
-                self.retrying = self._trouble(whole(event.get("error_status")), error, error)
+                self.retrying = self._failure(whole(event.get("error_status")), error, error)
             case "permission_denied":
                 self.steps.answer(text(event.get("tool_use_id")), denied=True)
             case "background_tasks_changed":
@@ -111,16 +111,9 @@ class ClaudeLog(LogReader):
 
     def _count(self, message: Event) -> None:
         usage, model = table(message.get("usage")), text(message.get("model"))
-        tokens = Tokens(
-            input=count(usage.get("input_tokens")),
-            cached=count(usage.get("cache_read_input_tokens")),
-            cache_write=count(usage.get("cache_creation_input_tokens")),
-            output=count(usage.get("output_tokens")),
-            hour_writes=count(table(usage.get("cache_creation")).get("ephemeral_1h_input_tokens")),
-        )
         if model and usage.get("speed") == "fast":
             model += FAST
-        self.ledger.record(text(message.get("id")), tokens, model)
+        self.ledger.record(text(message.get("id")), anthropic_tokens(usage), model)
         self._counted.add(text(message.get("id")))
         self.done = self.ledger.complete = False
         self.retrying, self.ending, self._last_error = None, None, {}
@@ -186,17 +179,27 @@ class ClaudeLog(LogReader):
         if error == "max_output_tokens" or result.get("stop_reason") == "refusal":
             return None  # the model's own doing
         if reason == "api_error" or error:
-            return self._trouble(whole(result.get("api_error_status")), error, said)
+            return self._failure(whole(result.get("api_error_status")), error, said)
         errors = brief(said or str(result.get("errors", subtype)))
         return Stop(ending=Ending.BROKEN, detail=f"Claude Code failed: {errors}")
 
-    def _trouble(self, status: int | None, error: str, said: str) -> Stop:
-        stop = trouble(STATUS_OF_ERROR.get(error, status), said)
+    def _failure(self, status: int | None, error: str, said: str) -> Stop:
+        stop = provider_error(STATUS_OF_ERROR.get(error, status), said)
         if stop.ending == Ending.RATE_LIMIT and self._quota.get("status") == "rejected":
             self.retry_at = amount(self._quota.get("resetsAt"))
             if self.retry_at:
                 return quota_used_up(said)
         return stop
+
+
+def anthropic_tokens(usage: Event) -> Tokens:
+    return Tokens(
+        input=count(usage.get("input_tokens")),
+        cached=count(usage.get("cache_read_input_tokens")),
+        cache_write=count(usage.get("cache_creation_input_tokens")),
+        output=count(usage.get("output_tokens")),
+        hour_writes=count(table(usage.get("cache_creation")).get("ephemeral_1h_input_tokens")),
+    )
 
 
 def _total(used: Event) -> Tokens:

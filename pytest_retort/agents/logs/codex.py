@@ -13,12 +13,12 @@ from pathlib import Path
 
 from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.agents.logs.events import Event, amount, count, parse, table, tables, text, whole
-from pytest_retort.agents.logs.follow import Follower
+from pytest_retort.agents.logs.files import FileTail
 from pytest_retort.agents.logs.reader import (
     CONTEXT_FULL,
     LogReader,
+    provider_error,
     quota_used_up,
-    trouble,
 )
 from pytest_retort.values.attempt import Ending, Price, Stop, ToolCall, Usage
 
@@ -56,14 +56,14 @@ class CodexLog(LogReader):
                 self._item(table(event.get("item")))
             case "error":
                 if retry := _RETRY.fullmatch(text(event.get("message"))):
-                    self.retrying = _trouble_in(retry[1])
+                    self.retrying = _failure_in(retry[1])
             case "turn.completed":
                 self.ledger.state_total(_tokens(table(event.get("usage"))), self._main_model())
                 self.ledger.complete |= not self._delegated
                 self.done = True
             case "turn.failed":
                 said = text(table(event.get("error")).get("message"))
-                self.ending, self.done = self._typed_error or _trouble_in(said), True
+                self.ending, self.done = self._typed_error or _failure_in(said), True
             case "token_usage_record":
                 tokens, model = _tokens(table(payload.get("usage"))), text(payload.get("model"))
                 request = f"{payload.get('thread_id')}/{event.get('ordinal')}"
@@ -123,9 +123,9 @@ class CodexLog(LogReader):
             case "task_complete" if _is_main_turn(payload):
                 self.ledger.complete = True
                 if error := table(payload.get("error")):
-                    self.ending = self._typed_error = self._trouble(error)
+                    self.ending = self._typed_error = self._failure(error)
 
-    def _trouble(self, error: Event) -> Stop | None:
+    def _failure(self, error: Event) -> Stop | None:
         info, said = error.get("codex_error_info"), text(error.get("message"))
         if info == "context_window_exceeded":
             return CONTEXT_FULL
@@ -133,10 +133,10 @@ class CodexLog(LogReader):
             self.retry_at = self._resets_at or None
             return quota_used_up(said)
         for details in table(info).values():
-            return trouble(whole(table(details).get("http_status_code")), said)
+            return provider_error(whole(table(details).get("http_status_code")), said)
         if info == "other" and said.startswith(("stream disconnected", "unexpected status")):
-            return _trouble_in(said)
-        return trouble(STATUS_OF_ERROR.get(text(info), 400), said)
+            return _failure_in(said)
+        return provider_error(STATUS_OF_ERROR.get(text(info), 400), said)
 
     def _refusal(self, payload: Event) -> None:
         """A call that Codex refuses to run is missing from stdout."""
@@ -150,7 +150,7 @@ class Rollouts:
     """Follows the rollout files of one run, which are its own and its subagents'."""
 
     def __init__(self, folder: Path) -> None:
-        self._files = Follower(folder, "*/*/*/rollout-*.jsonl")
+        self._files = FileTail(folder, "*/*/*/rollout-*.jsonl")
         self._subagents: set[Path] = set()
 
     def new_lines(self) -> bytes:
@@ -186,9 +186,9 @@ def _tokens(usage: Event) -> Tokens:
     )
 
 
-def _trouble_in(message: str) -> Stop:
+def _failure_in(message: str) -> Stop:
     status = _STATUS.match(message)
-    return trouble(int(status[1]) if status else None, message)
+    return provider_error(int(status[1]) if status else None, message)
 
 
 def _refusal_in(payload: Event) -> str:

@@ -16,7 +16,7 @@ from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.reader import LogReader
 from pytest_retort.values.attempt import Ending, Price, Step, Stop, Usage
 
-PASSING_TROUBLE = 75
+TEMPORARY_FAILURE = 75
 COUNTS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "turns")
 USAGE_EVENT = b'{"retort_usage"'
 OUTPUT_KEPT = 4000
@@ -76,9 +76,9 @@ class CommandLog(LogReader):
         return (Step(message=self.last_message),) if self.last_message else ()
 
     def ending_at(self, exit_code: int | None) -> Stop | None:
-        if exit_code != PASSING_TROUBLE:
+        if exit_code != TEMPORARY_FAILURE:
             return None
-        detail = f"the command exited with code {PASSING_TROUBLE}: its provider has passing trouble"
+        detail = f"the command exited with code {TEMPORARY_FAILURE}: a temporary provider error"
         return Stop(ending=Ending.OUTAGE, detail=detail)
 
 

@@ -14,18 +14,17 @@ from pathlib import Path
 
 from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.agents.logs.events import Event, count, parse, table, tables, text, whole
-from pytest_retort.agents.logs.follow import Follower
+from pytest_retort.agents.logs.files import FileTail
 from pytest_retort.agents.logs.reader import (
     CONTEXT_FULL,
     INTERRUPTED,
     OUT_OF_TURNS,
     LogReader,
     brief,
+    provider_error,
     quota_used_up,
-    trouble,
 )
-from pytest_retort.agents.logs.steps import Steps
-from pytest_retort.agents.logs.tool_kinds import ToolKinds
+from pytest_retort.agents.logs.steps import StepRecorder, ToolKinds
 from pytest_retort.values.attempt import Ending, Price, Stop
 
 TELEMETRY = "telemetry.log"
@@ -66,7 +65,7 @@ class GeminiLog(LogReader):
             case "gemini_cli.api_response":
                 self._response(event)
             case "gemini_cli.api_error" if event.get("role") in IN_CHAT:
-                self.retrying = _trouble(whole(event.get("status_code")), text(event.get("error")))
+                self.retrying = _failure(whole(event.get("status_code")), text(event.get("error")))
             case "result":
                 self._error = table(event.get("error"))
                 self._totals = table(table(event.get("stats")).get("models"))
@@ -90,7 +89,7 @@ class GeminiLog(LogReader):
                 return quota_used_up(said)
         # It may exit before its telemetry is written. Its exit code is then the HTTP status's.
         statuses = (status for status in range(400, 600) if status % 256 == exit_code)
-        return self.retrying or trouble(next(statuses, 400), said)
+        return self.retrying or provider_error(next(statuses, 400), said)
 
     def _printed(self, event: Event) -> None:
         """A saved stdout has no chat files beside it."""
@@ -113,7 +112,7 @@ class GeminiLog(LogReader):
     def _chat(self, message: Event) -> None:
         """A message is written anew whenever one of its calls moves on."""
         if not self._has_chat:
-            self._has_chat, self.steps = True, Steps()
+            self._has_chat, self.steps = True, StepRecorder()
         step, subagent = text(message.get("id")), text(message.get("subagent")) or None
         model, said = text(message.get("model")), text(message.get("content"))
         if step not in self.steps:
@@ -166,8 +165,8 @@ class GeminiFiles:
     """Follows the chat files and the telemetry in one run's settings folder."""
 
     def __init__(self, folder: Path) -> None:
-        self._chats = Follower(folder, "tmp/*/chats/**/*.jsonl")
-        self._telemetry = Follower(folder, TELEMETRY)
+        self._chats = FileTail(folder, "tmp/*/chats/**/*.jsonl")
+        self._telemetry = FileTail(folder, TELEMETRY)
         self._entry: deque[bytes] = deque(maxlen=LONGEST_ENTRY)
 
     def new_lines(self) -> bytes:
@@ -201,11 +200,11 @@ def _tokens(prompt: int, cached: int, fetched: int, output: int, thoughts: int) 
     return Tokens(input=max(prompt - cached, 0) + fetched, cached=cached, output=output + thoughts)
 
 
-def _trouble(status: int | None, body: str) -> Stop:
+def _failure(status: int | None, body: str) -> Stop:
     error = table(parse(body).get("error"))
     said = text(error.get("message")) or body
     if any(detail.get("reason") == "API_KEY_INVALID" for detail in tables(error.get("details"))):
-        return trouble(401, said)  # Google sends it as 400
+        return provider_error(401, said)  # Google sends it as 400
     if status == 400 and said.startswith("The input token count"):
         return CONTEXT_FULL
-    return trouble(status, said)
+    return provider_error(status, said)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.agents.logs.events import Event, count, parse, table, tables, text, whole
-from pytest_retort.agents.logs.reader import CONTEXT_FULL, LogReader, refusal, trouble
-from pytest_retort.agents.logs.tool_kinds import ToolKinds
+from pytest_retort.agents.logs.reader import CONTEXT_FULL, LogReader, provider_error, refusal
+from pytest_retort.agents.logs.steps import ToolKinds
 from pytest_retort.values.attempt import Stop
 
 TOOLS = ToolKinds(
@@ -39,7 +39,7 @@ class HermesLog(LogReader):
             case "hermes.refused":
                 self.fatal = refusal(event)
             case "hermes.error":
-                self.retrying = _trouble(event)
+                self.retrying = _failure(event)
             case "hermes.result":
                 # It exits with 0 after a failed request too, and prints the error as its answer.
                 self.ending = CONTEXT_FULL if event.get("context_full") else self.retrying
@@ -91,11 +91,11 @@ def _tokens(usage: Event) -> Tokens:
     )
 
 
-def _trouble(event: Event) -> Stop | None:
+def _failure(event: Event) -> Stop | None:
     said = text(table(event.get("error")).get("message"))
     match event.get("reason"):
         case "context_overflow" | "content_policy_blocked":
             return None  # it compresses and goes on; the model refused
         case "billing":
-            return trouble(402, said)
-    return trouble(whole(event.get("status_code")), said)
+            return provider_error(402, said)
+    return provider_error(whole(event.get("status_code")), said)

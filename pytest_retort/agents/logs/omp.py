@@ -13,15 +13,15 @@ from pathlib import Path
 
 from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.agents.logs.events import Event, amount, count, parse, table, tables, text, whole
-from pytest_retort.agents.logs.follow import Follower
+from pytest_retort.agents.logs.files import FileTail
 from pytest_retort.agents.logs.reader import (
     CONTEXT_FULL,
     INTERRUPTED,
     LogReader,
+    provider_error,
     refusal,
-    trouble,
 )
-from pytest_retort.agents.logs.tool_kinds import ToolKinds
+from pytest_retort.agents.logs.steps import ToolKinds
 from pytest_retort.values.attempt import Price, Stop
 
 TOOLS = ToolKinds(
@@ -66,7 +66,7 @@ class OmpLog(LogReader):
                 self._compacted = True  # it does not count the request for the summary
             case "omp.response":
                 status, said = whole(event.get("status")), text(event.get("message"))
-                self.retrying = None if status and status < 400 else trouble(status, said)
+                self.retrying = None if status and status < 400 else provider_error(status, said)
             case "omp.refused":
                 self.fatal = refusal(event)
             case "agent_start" | "auto_retry_start" | "agent_end":
@@ -93,7 +93,7 @@ class OmpLog(LogReader):
             for part in parts:
                 self._call(step, part)
         if not subagent:
-            self.last_message, self.ending = said, _trouble(message)
+            self.last_message, self.ending = said, _failure(message)
 
     def _call(self, step: str, part: Event) -> None:
         if part.get("type") == "toolCall":
@@ -127,7 +127,7 @@ class Sessions:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._files = Follower(folder, "**/*.jsonl")
+        self._files = FileTail(folder, "**/*.jsonl")
 
     def new_lines(self) -> bytes:
         kept = []
@@ -139,7 +139,7 @@ class Sessions:
         return "".join(kept).encode()
 
 
-def _trouble(message: Event) -> Stop | None:
+def _failure(message: Event) -> Stop | None:
     flags = count(message.get("errorId"))
     if message.get("stopReason") == "aborted":
         return INTERRUPTED
@@ -147,4 +147,4 @@ def _trouble(message: Event) -> Stop | None:
         return None
     if flags & CONTEXT_OVERFLOW:
         return CONTEXT_FULL
-    return trouble(whole(message.get("errorStatus")), text(message.get("errorMessage")))
+    return provider_error(whole(message.get("errorStatus")), text(message.get("errorMessage")))

@@ -12,10 +12,10 @@ from pytest_retort.agents.logs.reader import (
     INTERRUPTED,
     LogReader,
     brief,
+    provider_error,
     refusal,
-    trouble,
 )
-from pytest_retort.agents.logs.tool_kinds import ToolKinds
+from pytest_retort.agents.logs.steps import ToolKinds
 from pytest_retort.values.attempt import Ending, Price, Stop
 
 TOOLS = ToolKinds(
@@ -74,12 +74,12 @@ class OpencodeLog(LogReader):
                 self._last_error = table(event.get("error"))  # its stdout is slower to tell
                 self.done = self.ledger.complete = True
             case "error":
-                self.ending = self.ending or _trouble(table(event.get("error")))
+                self.ending = self.ending or _failure(table(event.get("error")))
                 self.ledger.complete = not self._lacks_subagents
 
     def ending_at(self, exit_code: int | None) -> Stop | None:
         if self._last_error and not self.fatal:
-            return _trouble(self._last_error)
+            return _failure(self._last_error)
         return super().ending_at(exit_code)
 
     def _call(self, step: str, part: Event) -> None:
@@ -110,7 +110,7 @@ class OpencodeLog(LogReader):
         self.ledger.add_reported_cost(amount(part.get("cost")), tokens)
 
 
-def _trouble(error: Event) -> Stop | None:
+def _failure(error: Event) -> Stop | None:
     data = table(error.get("data"))
     said = text(data.get("message"))
     match error.get("name"):
@@ -121,9 +121,9 @@ def _trouble(error: Event) -> Stop | None:
         case "MessageAbortedError":
             return INTERRUPTED
         case "ProviderAuthError":
-            return trouble(401, said)
+            return provider_error(401, said)
         case "APIError":
             body = table(parse(text(data.get("responseBody"))).get("error"))
             is_spent = body.get("code") == "insufficient_quota"
-            return trouble(402 if is_spent else whole(data.get("statusCode")), said)
+            return provider_error(402 if is_spent else whole(data.get("statusCode")), said)
     return Stop(ending=Ending.BROKEN, detail=f"opencode failed: {brief(said)}")

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from pytest_retort.agents.costs.ledger import Ledger
 from pytest_retort.agents.logs.events import Event, events_in, text
-from pytest_retort.agents.logs.steps import Steps
+from pytest_retort.agents.logs.steps import StepRecorder
 from pytest_retort.values.attempt import Ending, Price, Step, Stop, Usage
 
 LONGEST_DETAIL = 300
@@ -23,7 +23,7 @@ class LogReader:
 
     def __init__(self, model: str | None = None, prices: Mapping[str, Price] | None = None):
         self.ledger = Ledger(model, prices)
-        self.steps = Steps()
+        self.steps = StepRecorder()
         self.done = False  # it gave its result, and has no more work in hand
         self.ending: Stop | None = None  # why it ended, if not by finishing
         self.retrying: Stop | None = None  # the provider's trouble that it is waiting out
@@ -67,7 +67,7 @@ class LogReader:
         return self.ending
 
 
-def trouble(status: int | None, message: str) -> Stop:
+def provider_error(status: int | None, message: str) -> Stop:
     """The ending for a provider's HTTP status. None is a request that got no answer."""
     if status in (401, 403):
         ending, what = Ending.LOGIN, "the login or key was refused"

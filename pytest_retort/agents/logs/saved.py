@@ -27,22 +27,14 @@ def read_log(
 def replay_log(
     path: Path, *, model: str | None, prices: Mapping[str, Price] | None
 ) -> LogReader | None:
-    log_format = _format_of(path)
+    events = (event for block in _blocks(path) for event in events_in(block))
+    log_format = next((each for e in events for each in _formats() if each.recognises(e)), None)
     if log_format is None:
         return None
     reader = log_format(model, prices)
     for block in _blocks(path):
         reader.feed(block)
     return reader
-
-
-def _format_of(path: Path) -> type[LogReader] | None:
-    for block in _blocks(path):
-        for event in events_in(block):
-            for log_format in _formats():
-                if log_format.recognises(event):
-                    return log_format
-    return None
 
 
 def _blocks(path: Path) -> Iterator[bytes]:

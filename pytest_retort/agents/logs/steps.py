@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pytest_retort.agents.logs.events import text
+from pytest_retort.agents.logs.events import table, text
 from pytest_retort.values.attempt import Step, ToolCall, Usage
 
 LONGEST_TEXT = 8_000  # characters; the raw log has the rest
@@ -18,7 +18,27 @@ MOST_ITEMS = 100
 DEEPEST = 6
 
 
-class Steps:
+class ToolKinds:
+    def __init__(self, **kinds: Mapping[str, str]) -> None:
+        """For each kind of ToolCall: its tools' names, and the argument that is the target."""
+        self._tools: dict[str, tuple[Any, str]] = {
+            name: (kind, target) for kind, tools in kinds.items() for name, target in tools.items()
+        }
+
+    def call(self, call_id: object, name: object, arguments: object) -> ToolCall:
+        """From values of a log, which may have any shape."""
+        otherwise: Any = "mcp" if text(name).startswith("mcp_") else "other"
+        kind, target = self._tools.get(text(name), (otherwise, ""))
+        return ToolCall(
+            id=text(call_id),
+            name=text(name),
+            kind=kind,
+            target=text(table(arguments).get(target)),
+            arguments=table(arguments),
+        )
+
+
+class StepRecorder:
     def __init__(self) -> None:
         self._steps: dict[str, Step] = {}
         self._calls: dict[str, tuple[str, ToolCall]] = {}

@@ -6,20 +6,25 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from pytest_retort.agents.costs.models import spell_out
 from pytest_retort.agents.costs.prices import overrides_of, price_of
 from pytest_retort.agents.driving import environment
-from pytest_retort.agents.driving.settings import check_vouched_effort, refuse_login
+from pytest_retort.agents.driving.settings import (
+    Options,
+    check_listed_effort,
+    options_of,
+    refuse_login,
+)
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
 from pytest_retort.agents.sdk.client import Client
 from pytest_retort.agents.sdk.conversation import Conversation
-from pytest_retort.agents.sdk.log import Diary, LoopLog
-from pytest_retort.agents.sdk.options import KEYS, Options, options_of
+from pytest_retort.agents.sdk.log import LogWriter, LoopLog
 from pytest_retort.errors import BenchError, SettingRefused
 from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.cell import Cell, Profile
@@ -27,7 +32,7 @@ from pytest_retort.values.cell import Cell, Profile
 if TYPE_CHECKING:
     from anyio.from_thread import BlockingPortal
 
-    from pytest_retort.agents.sdk.tools import Tool
+    from pytest_retort.agents.sdk.tools import LoopTool
 
 SYSTEM = (
     "You are a software engineer, working alone in a project's folder. Use the tools to do the "
@@ -41,7 +46,9 @@ NO_KEY = "none"  # the SDKs demand one, and local servers do not
 class SdkAgent(Agent):
     """A subclass names its variables and efforts, and gives the client and the API."""
 
-    options = KEYS
+    options = frozenset(
+        {"sampling", "context_length", "max_output_tokens", "max_retries", "efforts"}
+    )
     key_variables: tuple[str, ...]
     url_variable: str
     efforts: tuple[str, ...]
@@ -66,7 +73,7 @@ class SdkAgent(Agent):
         refuse_login(cell)
         options = options_of(cell)
         honoured = options.efforts or self.honoured_efforts(cell)
-        check_vouched_effort(cell, (*self.efforts, *options.efforts), honoured)
+        check_listed_effort(cell, (*self.efforts, *options.efforts), honoured)
         self.check(cell, options)
         _check_tooling(cell)
         return cell
@@ -76,7 +83,7 @@ class SdkAgent(Agent):
         is_free = cell.profile.price is not None and cell.profile.price.free
         return Readiness(
             login_problem=environment.profile_problem(cell.profile) or self._no_key(cell.profile),
-            version=_version(self.name),
+            version=version(self.name),
             payer="key" if self._keys(cell.profile) and not is_free else None,
             unenforced=() if priced or cell.limits.cost_usd is None else ("cost_usd",),
             knows_cost=priced,
@@ -117,13 +124,13 @@ class SdkAgent(Agent):
             tools = self._tools(job, portal, stack, longest) if with_tools else []
             toolbox = Toolbox(tools, longest)
             conversation = self.api(cell)(options, system, toolbox.specs)
-            diary = Diary(job.folder, LoopLog(cell.model, overrides_of(cell)), redactor)
-            with closing(diary):
-                return redactor.value(Loop(job, portal, client, conversation, toolbox, diary).run())
+            log = LogWriter(job.folder, LoopLog(cell.model, overrides_of(cell)), redactor)
+            with closing(log):
+                return redactor.value(Loop(job, portal, client, conversation, toolbox, log).run())
 
     def _tools(
         self, job: Job, portal: BlockingPortal, stack: ExitStack, longest: int
-    ) -> Sequence[Tool]:
+    ) -> Sequence[LoopTool]:
         from pytest_retort.agents.sdk.tools import BoxTools
 
         profile = job.cell.profile
@@ -157,12 +164,6 @@ class SdkAgent(Agent):
         if profile.base_url or self._keys(profile):
             return None
         return f"The agent {profile.name} has no key. Export {self.key_variables[0]}."
-
-
-def _version(package: str) -> str:
-    from importlib.metadata import version
-
-    return version(package)
 
 
 def _instructions(job: Job) -> str:

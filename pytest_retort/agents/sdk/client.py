@@ -1,4 +1,4 @@
-"""The two SDKs behind one door, and what a provider's errors mean."""
+"""One client for the two SDKs, and what a provider's errors mean."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import Any
 from pytest_retort.agents.logs.events import Event, table, text
 from pytest_retort.agents.logs.reader import (
     CONTEXT_FULL,
+    provider_error,
     quota_used_up,
-    trouble,
 )
 from pytest_retort.values.attempt import Stop
 
@@ -22,7 +22,7 @@ _TOO_LONG = re.compile(
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|usage limits", re.IGNORECASE)
 
 
-class Trouble(Exception):
+class RequestFailed(Exception):
     """A request got no whole reply."""
 
     def __init__(self, stop: Stop, *, wait: float | None = None, unreachable: bool = False) -> None:
@@ -32,17 +32,17 @@ class Trouble(Exception):
         self.unreachable = unreachable
 
 
-def trouble_in(error: Event, status: int = 200, wait: float | None = None) -> Trouble:
+def request_failure(error: Event, status: int = 200, wait: float | None = None) -> RequestFailed:
     """For the API's error object. One inside a stream has the status 200."""
     message = text(error.get("message"))
     words = " ".join([text(error.get("type")), text(error.get("code")), message])
     if _NO_CREDIT.search(words):
-        return Trouble(quota_used_up(message))
+        return RequestFailed(quota_used_up(message))
     if status == 413 or (status != 429 and _TOO_LONG.search(words)):
-        return Trouble(CONTEXT_FULL)
+        return RequestFailed(CONTEXT_FULL)
     if status == 200:
         status = 429 if "rate_limit" in words else 400 if "invalid_" in words else 500
-    return Trouble(trouble(status, message), wait=wait)
+    return RequestFailed(provider_error(status, message), wait=wait)
 
 
 class Client:
@@ -76,22 +76,24 @@ class Client:
         except sdk.APIConnectionError as error:
             where = self._client.base_url.netloc.decode()
             why = str(error.__cause__ or "") or error.message
-            raise Trouble(trouble(None, f"{where}: {why}"), unreachable=True) from error
+            raise RequestFailed(
+                provider_error(None, f"{where}: {why}"), unreachable=True
+            ) from error
         except sdk.APIError as error:
             raise _from_answer(error) from error
         except (httpx2.HTTPError, ValueError) as error:
-            raise Trouble(trouble(500, f"the reply broke off: {error!r}")) from error
+            raise RequestFailed(provider_error(500, f"the reply broke off: {error!r}")) from error
 
     async def close(self) -> None:
         await self._client.close()
 
 
-def _from_answer(error: Any) -> Trouble:
+def _from_answer(error: Any) -> RequestFailed:
     body = table(error.body)
     details = {"message": error.message, **(table(body.get("error")) or body)}
     response = getattr(error, "response", None)
     if response is None:
-        return trouble_in(details)
+        return request_failure(details)
     after = response.headers.get("retry-after", "")
     wait = float(after) if re.fullmatch(r"\d{1,9}(\.\d+)?", after) else None
-    return trouble_in(details, response.status_code, wait)
+    return request_failure(details, response.status_code, wait)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from pytest_retort.agents.costs.prices import Tokens
-from pytest_retort.agents.logs.events import Event, count, table
-from pytest_retort.agents.sdk.options import Options
+from pytest_retort.agents.driving.settings import Options
+from pytest_retort.agents.logs.events import Event
 
 End = Literal["done", "cut_off", "refusal", "context_full"]
 
@@ -23,7 +23,7 @@ class ToolSpec:
 
 
 @dataclass(kw_only=True)
-class Call:
+class RequestedCall:
     id: str = ""
     name: str = ""
     text: str = ""  # the arguments, as the model wrote them
@@ -45,7 +45,7 @@ class Call:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result:
+class ToolResult:
     output: str
     failed: bool = False
     exit_code: int | None = None
@@ -59,7 +59,7 @@ class Reply:
     end: End | None = None
     model: str = ""
     text: str = ""
-    calls: list[Call] = field(default_factory=list)
+    calls: list[RequestedCall] = field(default_factory=list)
     tokens: Tokens | None = None
     parts: dict[Any, dict[str, Any]] = field(default_factory=dict)  # in the API's own form
 
@@ -89,19 +89,5 @@ class Conversation(ABC):
         """Take in one streamed event, whose shape is not to be trusted."""
 
     @abstractmethod
-    def add(self, reply: Reply, results: Sequence[Result]) -> None:
+    def add(self, reply: Reply, results: Sequence[ToolResult]) -> None:
         """Add a reply to the history, with one result for each of its calls."""
-
-
-def openai_tokens(usage: Event, *, input: str, output: str) -> Tokens | None:
-    """OpenAI counts cache reads and writes inside the input. `input` and `output` are its keys."""
-    if input not in usage or output not in usage:
-        return None
-    details = table(usage.get(f"{input}_details"))
-    cached, written = count(details.get("cached_tokens")), count(details.get("cache_write_tokens"))
-    return Tokens(
-        input=max(count(usage[input]) - cached - written, 0),
-        cached=cached,
-        cache_write=written,
-        output=count(usage[output]),
-    )

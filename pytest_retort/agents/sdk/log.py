@@ -12,8 +12,8 @@ from pytest_retort.agents.logs.events import Event, count, table, tables, text, 
 from pytest_retort.agents.logs.raw import RawLog
 from pytest_retort.agents.logs.reader import LogReader
 from pytest_retort.agents.logs.redact import Redactor
-from pytest_retort.agents.logs.tool_kinds import ToolKinds
-from pytest_retort.agents.sdk.conversation import Call, Reply, Result
+from pytest_retort.agents.logs.steps import ToolKinds
+from pytest_retort.agents.sdk.conversation import Reply, RequestedCall, ToolResult
 from pytest_retort.values.attempt import Price
 from pytest_retort.values.run import now
 
@@ -23,7 +23,6 @@ TOOLS = ToolKinds(
     write={"write": "path"},
     edit={"edit": "path"},
 )
-MCP_PREFIX = "mcp__"
 
 
 class LoopLog(LogReader):
@@ -74,7 +73,7 @@ class LoopLog(LogReader):
             )
 
 
-class Diary:
+class LogWriter:
     """Writes the log, and gives each line to its reader."""
 
     def __init__(self, folder: Path, reader: LoopLog, redactor: Redactor) -> None:
@@ -106,7 +105,7 @@ class Diary:
             calls=calls,
         )
 
-    def result(self, number: int, result: Result) -> None:
+    def result(self, number: int, result: ToolResult) -> None:
         """For the last reply's call of this number."""
         self.write("result", call=self._id(number), **vars(result))
 
@@ -118,6 +117,6 @@ class Diary:
         return f"call_{self._request}_{number + 1}"
 
 
-def _arguments(call: Call) -> Event:
+def _arguments(call: RequestedCall) -> Event:
     arguments = call.arguments
     return {"malformed": call.text} if arguments is None else arguments

@@ -1,4 +1,4 @@
-"""Ask the model, run its tools, and again. Every wait keeps an eye on the limits."""
+"""Ask the model, run its tools, and again. The limits are checked during every wait."""
 
 from __future__ import annotations
 
@@ -9,15 +9,15 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from pytest_retort.agents.driving.limits import Watch, spent
+from pytest_retort.agents.driving.invocation import KEYBOARD
+from pytest_retort.agents.driving.limits import LimitClock, spent
 from pytest_retort.agents.driving.streams import TICK_SECONDS
-from pytest_retort.agents.driving.supervise import KEYBOARD
 from pytest_retort.agents.logs.events import Event
-from pytest_retort.agents.logs.reader import CONTEXT_FULL, trouble
+from pytest_retort.agents.logs.reader import CONTEXT_FULL, provider_error
 from pytest_retort.agents.protocol import Job
-from pytest_retort.agents.sdk.client import Client, Trouble
-from pytest_retort.agents.sdk.conversation import Conversation, Reply, Result
-from pytest_retort.agents.sdk.log import Diary
+from pytest_retort.agents.sdk.client import Client, RequestFailed
+from pytest_retort.agents.sdk.conversation import Conversation, Reply, ToolResult
+from pytest_retort.agents.sdk.log import LogWriter
 from pytest_retort.agents.sdk.tools import Toolbox
 from pytest_retort.errors import RetortError
 from pytest_retort.values.attempt import Attempt, Ending, Stop, Usage
@@ -27,16 +27,16 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-PASSING = (Ending.RATE_LIMIT, Ending.OUTAGE)
+TEMPORARY = (Ending.RATE_LIMIT, Ending.OUTAGE)
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60  # seconds
 RETRIES_IF_NEVER_REACHED = 1
 CUT_OFFS_IN_A_ROW = 3
 CHARACTERS_A_TOKEN = 4
 CUT_OFF = "Your reply was cut off at the limit on output tokens. Go on, in smaller steps."
-NOT_RUN = Result(output=f"This call was not run. {CUT_OFF}", failed=True)
+NOT_RUN = ToolResult(output=f"This call was not run. {CUT_OFF}", failed=True)
 
 
-class Halt(Exception):
+class LoopStopped(Exception):
     def __init__(self, stop: Stop) -> None:
         self.stop = stop
 
@@ -51,25 +51,25 @@ class Loop:
         client: Client,
         conversation: Conversation,
         toolbox: Toolbox,
-        diary: Diary,
+        log: LogWriter,
     ) -> None:
         self._job, self._portal, self._client = job, portal, client
-        self._conversation, self._toolbox, self._diary = conversation, toolbox, diary
+        self._conversation, self._toolbox, self._log = conversation, toolbox, log
         self._options = conversation.options
         self._turns = 0
         self._usage = Usage()  # as of the last reply
         self._context = 0.0  # the tokens of the next request, as far as we can tell
         self._retrying: Stop | None = None
         self._retry_at: float | None = None
-        self._watch = Watch(job)
+        self._clock = LimitClock(job)
 
     def run(self) -> Attempt:
         stop = self._ending()
-        reader = self._diary.reader
+        reader = self._log.reader
         return Attempt(
             ending=stop.ending if stop else Ending.FINISHED,
             detail=stop.detail if stop else "",
-            duration_seconds=self._watch.seconds,
+            duration_seconds=self._clock.seconds,
             usage=replace(reader.usage(), turns=self._turns),
             last_message=reader.last_message,
             retry_at=self._retry_at,
@@ -79,16 +79,16 @@ class Loop:
 
     def _ending(self) -> Stop | None:
         try:
-            self._diary.write("loop_start", api=self._conversation.name, **vars(self._options))
+            self._log.write("loop_start", api=self._conversation.name, **vars(self._options))
             self._converse()
-        except Halt as halt:
-            return halt.stop
+        except LoopStopped as stopped:
+            return stopped.stop
         except KeyboardInterrupt:
             return KEYBOARD
         except Exception as error:  # what was paid for must still be recorded
             why = str(error) if isinstance(error, RetortError) else repr(error)
             return Stop(ending=Ending.BROKEN, detail=f"the agent's loop broke: {why}")
-        return self._watch.suspended() or spent(self._job.cell.limits, self._diary.reader.usage())
+        return self._clock.suspended() or spent(self._job.cell.limits, self._log.reader.usage())
 
     def _converse(self) -> None:
         conversation, prompt = self._conversation, self._job.workspace.prompt
@@ -99,7 +99,7 @@ class Loop:
             self._check_room()
             reply = self._reply()
             if reply.end == "context_full":
-                raise Halt(CONTEXT_FULL)
+                raise LoopStopped(CONTEXT_FULL)
             cut_offs = cut_offs + 1 if reply.end == "cut_off" else 0
             is_over = reply.end == "refusal" or not (reply.calls or cut_offs)
             if is_over or cut_offs == CUT_OFFS_IN_A_ROW or not conversation.tools:
@@ -114,11 +114,13 @@ class Loop:
         """Before a request, so that none is bought beyond a limit."""
         most, length = self._job.cell.limits.max_turns, self._options.context_length
         if most is not None and self._turns >= most:
-            raise Halt(Stop(ending=Ending.TURN_LIMIT, detail=f"it hit the turn limit of {most}"))
+            raise LoopStopped(
+                Stop(ending=Ending.TURN_LIMIT, detail=f"it hit the turn limit of {most}")
+            )
         if length is not None and self._context >= length:
-            raise Halt(CONTEXT_FULL)
+            raise LoopStopped(CONTEXT_FULL)
 
-    def _grow_context(self, reply: Reply, results: list[Result]) -> None:
+    def _grow_context(self, reply: Reply, results: list[ToolResult]) -> None:
         uncounted = [result.output for result in results]
         if reply.tokens and reply.tokens.context:
             self._context = reply.tokens.context + reply.tokens.output
@@ -126,15 +128,15 @@ class Loop:
             uncounted += [reply.text, *(call.text for call in reply.calls)]
         self._context += sum(map(len, uncounted)) / CHARACTERS_A_TOKEN
 
-    def _results(self, reply: Reply) -> list[Result]:
+    def _results(self, reply: Reply) -> list[ToolResult]:
         """Parallel calls run one after another, since a later one may need an earlier one."""
         results = []
         for number, call in enumerate(reply.calls):
             self._check()
             use = partial(self._toolbox.use, call)
             results.append(NOT_RUN if reply.end == "cut_off" else self._wait(use))
-            self._diary.result(number, results[-1])
-            self._watch.saw_output()
+            self._log.result(number, results[-1])
+            self._clock.saw_output()
         return results
 
     def _reply(self) -> Reply:
@@ -142,8 +144,8 @@ class Loop:
         while True:
             try:
                 return self._request()
-            except Trouble as found:
-                self._diary.write("trouble", ending=found.stop.ending, detail=found.stop.detail)
+            except RequestFailed as found:
+                self._log.write("trouble", ending=found.stop.ending, detail=found.stop.detail)
                 self._pause(found, retries)
                 retries += 1
 
@@ -152,35 +154,35 @@ class Loop:
 
         def take(event: Event) -> None:
             reply.began, self._retrying = True, None
-            self._watch.saw_output()
+            self._clock.saw_output()
             conversation.read(event, reply)
 
         body, headers = conversation.request(), conversation.headers()
         self._check()
-        self._diary.request()
+        self._log.request()
         try:
             self._wait(partial(self._client.stream, conversation.path, body, headers, take))
-        except Trouble:
+        except RequestFailed:
             if reply.end is None:
                 raise
         finally:
             if reply.began:
                 self._turns += reply.end is not None
-                self._diary.reply(reply)
-                self._usage = replace(self._diary.reader.usage(), turns=self._turns)
+                self._log.reply(reply)
+                self._usage = replace(self._log.reader.usage(), turns=self._turns)
         if reply.end is None:
-            raise Trouble(trouble(500, "the reply ended before it was whole"))
+            raise RequestFailed(provider_error(500, "the reply ended before it was whole"))
         return reply
 
-    def _pause(self, found: Trouble, retries: int) -> None:
+    def _pause(self, found: RequestFailed, retries: int) -> None:
         """Wait before the next try, or give up."""
         allowed = self._options.max_retries
         if found.unreachable and not self._turns:
             allowed = min(allowed, RETRIES_IF_NEVER_REACHED)
         asked = found.wait or 0
-        if found.stop.ending not in PASSING or retries >= allowed or asked > LONGEST_PAUSE:
+        if found.stop.ending not in TEMPORARY or retries >= allowed or asked > LONGEST_PAUSE:
             self._retry_at = time.time() + asked if asked else None
-            raise Halt(found.stop)
+            raise LoopStopped(found.stop)
         self._retrying = found.stop
         until = time.monotonic() + (
             asked or min(FIRST_PAUSE * 2 ** min(retries, 10), LONGEST_PAUSE)
@@ -199,5 +201,5 @@ class Loop:
         return future.result()
 
     def _check(self) -> None:
-        if stop := self._watch.check(self._usage, retrying=self._retrying):
-            raise Halt(stop)
+        if stop := self._clock.check(self._usage, retrying=self._retrying):
+            raise LoopStopped(stop)

@@ -16,13 +16,18 @@ from mcp.client.session import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
-from pytest_retort.agents.driving.mcp_config import mcp_entry
+from pytest_retort.agents.driving.environment import mcp_entry
 from pytest_retort.agents.logs.events import Event, text
 from pytest_retort.agents.logs.reader import brief
-from pytest_retort.agents.sdk.commands import GRACE_SECONDS, Drain, send
-from pytest_retort.agents.sdk.conversation import Result, ToolSpec
-from pytest_retort.agents.sdk.log import MCP_PREFIX
-from pytest_retort.agents.sdk.tools import COMMAND_SECONDS, Refused, Tool
+from pytest_retort.agents.sdk.conversation import ToolResult, ToolSpec
+from pytest_retort.agents.sdk.tools import (
+    COMMAND_SECONDS,
+    GRACE_SECONDS,
+    LoopTool,
+    PipeReader,
+    ToolRefused,
+    send,
+)
 from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.protocol import Box
 from pytest_retort.values.cell import McpServer
@@ -35,10 +40,10 @@ LONGEST_MESSAGE = 16 * 1024 * 1024
 @asynccontextmanager
 async def mcp_tools(
     server: McpServer, box: Box, env: Mapping[str, str]
-) -> AsyncIterator[list[Tool]]:
+) -> AsyncIterator[list[LoopTool]]:
     """Raises BenchError if the server does not start."""
     entry = mcp_entry(server)
-    said: list[Drain] = []
+    said: list[PipeReader] = []
     transport: Any = (
         streamable_http_client(entry["url"]) if server.url else _stdio(entry, box, env, said)
     )
@@ -67,31 +72,31 @@ async def _listed(session: ClientSession) -> AsyncIterator[types.Tool]:
         params = types.PaginatedRequestParams(cursor=page.next_cursor)
 
 
-def _tool(server: McpServer, session: ClientSession, tool: types.Tool) -> Tool:
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"{MCP_PREFIX}{server.name}__{tool.name}")
+def _tool(server: McpServer, session: ClientSession, tool: types.Tool) -> LoopTool:
+    name = re.sub(r"[^A-Za-z0-9_-]", "_", f"mcp__{server.name}__{tool.name}")
     spec = ToolSpec(
         name=name[:LONGEST_NAME], description=tool.description or "", parameters=tool.input_schema
     )
-    return Tool(spec, partial(_call, session, tool.name))
+    return LoopTool(spec, partial(_call, session, tool.name))
 
 
-async def _call(session: ClientSession, name: str, arguments: Event) -> Result:
+async def _call(session: ClientSession, name: str, arguments: Event) -> ToolResult:
     try:
         result = await session.call_tool(name, dict(arguments), COMMAND_SECONDS)
     except Exception as error:  # the server is part of the stack, and so are its faults
-        raise Refused(f"The MCP server failed: {error}") from error
+        raise ToolRefused(f"The MCP server failed: {error}") from error
     parts = [getattr(part, "text", f"[{part.type} left out]") for part in result.content]
     output = "\n".join(parts) or json.dumps(result.structured_content)
-    return Result(output=text(output), failed=bool(result.is_error))
+    return ToolResult(output=text(output), failed=bool(result.is_error))
 
 
 @asynccontextmanager
 async def _stdio(
-    entry: Mapping[str, Any], box: Box, env: Mapping[str, str], said: list[Drain]
+    entry: Mapping[str, Any], box: Box, env: Mapping[str, str], said: list[PipeReader]
 ) -> AsyncIterator[tuple[Any, Any]]:
     """The SDK's own transport would start the server outside the box."""
     process = box.start([entry["command"], *entry["args"]], env={**env, **entry["env"]})
-    said.append(Drain(process.stderr))
+    said.append(PipeReader(process.stderr))
     lines = asyncio.StreamReader(LONGEST_MESSAGE)
     pipe, _ = await asyncio.get_running_loop().connect_read_pipe(
         lambda: asyncio.StreamReaderProtocol(lines), process.stdout

@@ -43,7 +43,7 @@ class WorkFault(Exception):
     """The work did not build or did not finish. The first line is the reason."""
 
 
-class Job:
+class BuildJob:
     def __init__(self, language: Language, site: Site, project: Path) -> None:
         self.language, self.site, self.project = language, site, project
         self.scratch = Path(tempfile.mkdtemp(dir=site.scratch))
@@ -125,10 +125,10 @@ class Job:
 def build_fault(result: Completed, what: str = "it did not build") -> Exception:
     """The exception for a step that failed before any test ran."""
     fault = WorkFault(f"{what}: {first_error(result)}\n{output_tail(result)}")
-    return bench_fault(output_of(result)) or fault
+    return harness_fault(output_of(result)) or fault
 
 
-def bench_fault(output: str) -> BenchError | None:
+def harness_fault(output: str) -> BenchError | None:
     """What a failed step printed may show that the work is not to blame."""
     for pattern, trouble in (
         (DISK_FULL, "the disk is full"),

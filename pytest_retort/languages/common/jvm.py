@@ -7,11 +7,10 @@ from pathlib import Path
 
 from pytest_retort.errors import NotMeasured
 from pytest_retort.languages.common.caches import downloads, lay_downloads, warm
-from pytest_retort.languages.common.job import Job
-from pytest_retort.languages.common.lines import LineHits
+from pytest_retort.languages.common.coverage import LineHits, read_jacoco
+from pytest_retort.languages.common.job import BuildJob
 from pytest_retort.languages.common.sources import source_files
 from pytest_retort.languages.protocol import Site
-from pytest_retort.languages.reports.coverage import read_jacoco
 
 JACOCO = "0.8.14"
 JACOCO_JARS = (
@@ -49,14 +48,14 @@ def warm_maven(site: Site, goal: str, packages: Sequence[str], files: Mapping[st
     lay_downloads(site, "*.jar")
 
 
-def coverage_agent(job: Job, *options: str) -> str | None:
+def coverage_agent(job: BuildJob, *options: str) -> str | None:
     """The JVM option that records which lines run, if the agent could be fetched."""
     agent = _jar(job, "agent", "runtime")
     settings = ",".join([f"destfile={job.scratch / 'jacoco.exec'}", *options])
     return f"-javaagent:{agent}={settings}" if agent.exists() else None
 
 
-def jacoco_lines(job: Job, class_folders: Sequence[Path]) -> LineHits:
+def jacoco_lines(job: BuildJob, class_folders: Sequence[Path]) -> LineHits:
     recorded, report = job.scratch / "jacoco.exec", job.scratch / "jacoco.xml"
     if not _jar(job, "cli", "nodeps").exists():
         raise NotMeasured("JaCoCo is fetched with Maven, which is not installed")
@@ -75,7 +74,7 @@ def _source_of(name: Path, sources: Sequence[Path]) -> Path | None:
     return next((file for file in sources if str(file).endswith(f"/{name}")), None)
 
 
-def _jar(job: Job, part: str, classifier: str) -> Path:
+def _jar(job: BuildJob, part: str, classifier: str) -> Path:
     """From the shared cache, which no cell can change."""
     folder = maven_repository(job.site.cache) / "org/jacoco" / f"org.jacoco.{part}" / JACOCO
     return folder / f"org.jacoco.{part}-{JACOCO}-{classifier}.jar"

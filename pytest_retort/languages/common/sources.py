@@ -1,4 +1,4 @@
-"""Reading the work's files, which may be anything."""
+"""Reading the work's files and its runner's reports, which may hold anything."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 from pytest_retort.errors import NotMeasured
 from pytest_retort.languages.authored import authored_files
@@ -70,7 +71,7 @@ def remove_output(project: Path, paths: Iterable[Path]) -> None:
 
 
 @contextmanager
-def leaving_no(*paths: Path) -> Iterator[None]:
+def removing_new(*paths: Path) -> Iterator[None]:
     """Remove what a build adds at `paths`, such as a lock file that the work did not have."""
     absent = [path for path in paths if not os.path.lexists(path)]
     try:
@@ -78,3 +79,46 @@ def leaving_no(*paths: Path) -> Iterator[None]:
     finally:
         for path in absent:
             remove_output(path.parent, [path])
+
+
+class UnreadableReport(Exception):
+    """A report is missing, cut off or not of its format."""
+
+
+def report_text(report: Path) -> str:
+    return _report_bytes(report).decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+def _report_bytes(report: Path) -> bytes:
+    if report.is_symlink() or not report.is_file():
+        raise UnreadableReport(f"the runner wrote no {report.name}")
+    return report.read_bytes()
+
+
+@contextmanager
+def expecting(report: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a report of the wrong shape makes its reader raise into UnreadableReport."""
+    try:
+        yield
+    except (LookupError, ValueError, TypeError, AttributeError, ElementTree.ParseError) as error:
+        raise UnreadableReport(f"{report.name} is not {kind}: {error!r}") from error
+
+
+def report_json(report: Path) -> Any:
+    return json.loads(report_text(report))
+
+
+def json_lines(report: Path) -> Iterator[Any]:
+    """Those that are whole. A missing report has none."""
+    if report.is_file():
+        with report.open("rb") as lines:
+            for line in lines:
+                with suppress(ValueError, RecursionError):
+                    yield json.loads(line)
+
+
+def report_xml(report: Path, *root_tags: str) -> ElementTree.Element:
+    root = ElementTree.fromstring(_report_bytes(report))
+    if root.tag.rpartition("}")[2] not in root_tags:
+        raise ValueError(f"its root is not <{root_tags[0]}>")
+    return root

@@ -10,18 +10,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytest_retort.errors import BenchError, NotMeasured
+from pytest_retort.languages.common.coverage import LineHits, share_run
 from pytest_retort.languages.common.job import (
     TOO_SLOW,
-    Job,
+    BuildJob,
     WorkFault,
     build_fault,
     first_error,
     output_tail,
 )
-from pytest_retort.languages.common.lines import LineHits, share_run
-from pytest_retort.languages.common.sources import text_of
+from pytest_retort.languages.common.sources import UnreadableReport, text_of
 from pytest_retort.languages.protocol import Language, Site, SuiteRequest
-from pytest_retort.languages.reports.junit import UnreadableReport
 from pytest_retort.sandboxes.protocol import Completed
 from pytest_retort.values.score import CaseResult, SuiteResult
 
@@ -30,9 +29,12 @@ BLAMES_COVERAGE = re.compile(r"(?i)coverage|jacoco|gcov|profiler_builtins|clang_
 
 Finding = tuple[Path, int, str]  # the file, the line, and what tells it from others on that line
 
+# gcc, clang, swiftc, javac and erlc
+USUAL = re.compile(r"^(?P<file>[^\s:][^:\n]*):(?P<line>\d+):(?P<what>(\d+:)? [Ww]arning: .*)", re.M)
+
 
 @dataclass(frozen=True, kw_only=True)
-class Ran:
+class RawResult:
     """What a runner left behind."""
 
     result: Completed
@@ -44,11 +46,11 @@ class Toolchain(Language):
     runners: tuple[str, ...] = ()  # how a task's `test` may begin, and still give a report
 
     @abstractmethod
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         """Build and test; None if there is nothing to run. Raises WorkFault."""
 
     @abstractmethod
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
         """What the linter says of `files`, and perhaps of others."""
 
     def reads_command(self, command: str) -> bool:
@@ -71,19 +73,21 @@ class Toolchain(Language):
         if not wanted:
             return 0
         try:
-            found = set(self.findings(Job(self, site, project), sorted(wanted)))
+            found = set(self.findings(BuildJob(self, site, project), sorted(wanted)))
         except WorkFault as fault:
             raise NotMeasured(str(fault).partition("\n")[0]) from fault
         placed = {((project / file).resolve(), line, what) for file, line, what in found}
         return sum(file in wanted for file, _, _ in placed)
 
     def _run_once(self, site: Site, request: SuiteRequest) -> SuiteResult:
-        job = Job(self, site, request.project)
+        job = BuildJob(self, site, request.project)
         try:
             if request.command and not self.reads_command(request.command):
                 job.runner = "the task's command"
                 result = job.run(["sh", "-c", request.command])
-                ran: Ran | None = Ran(result=result, cases=[whole_run(request.command, result)])
+                ran: RawResult | None = RawResult(
+                    result=result, cases=[whole_run(request.command, result)]
+                )
             else:
                 ran = self.test(job, request)
             if ran is None or not (ran.cases or ran.result.returncode):
@@ -129,7 +133,11 @@ def without_own_skips(request: SuiteRequest, cases: Sequence[CaseResult]) -> lis
     ]
 
 
-def _unexplained_failure(job: Job, ran: Ran) -> str | None:
+def warnings_in(output: str, pattern: re.Pattern[str] = USUAL) -> list[Finding]:
+    return [(Path(m["file"]), int(m["line"]), m["what"]) for m in pattern.finditer(output)]
+
+
+def _unexplained_failure(job: BuildJob, ran: RawResult) -> str | None:
     code = ran.result.returncode
     if not code or any(case.outcome == "failed" for case in ran.cases):
         return None
@@ -139,7 +147,9 @@ def _unexplained_failure(job: Job, ran: Ran) -> str | None:
     )
 
 
-def _coverage(job: Job, request: SuiteRequest, ran: Ran) -> tuple[float | None, str | None]:
+def _coverage(
+    job: BuildJob, request: SuiteRequest, ran: RawResult
+) -> tuple[float | None, str | None]:
     if not request.coverage:
         return None, "coverage was not asked for"
     if ran.lines is None:

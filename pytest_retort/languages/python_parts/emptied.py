@@ -13,7 +13,7 @@ from pytest_retort.languages.authored import authored_files
 from pytest_retort.languages.common.sources import text_of
 from pytest_retort.languages.protocol import Site
 from pytest_retort.languages.python_parts.packages import installed
-from pytest_retort.languages.python_parts.suite import INSIDE
+from pytest_retort.languages.python_parts.pytest_run import INSIDE
 from pytest_retort.languages.python_parts.venv import site_packages, venv_of
 
 
@@ -33,11 +33,12 @@ def emptied(site: Site, project: Path, sources: Collection[PurePosixPath]) -> It
         else:
             shutil.copy(project / file, copy / file)
     real = [*(project / file for file in sources), *_installed_copies(site)]
-    hook = Path(shutil.copy(INSIDE / "retort_emptier.py", site.scratch))
+    (site.scratch / "emptier").mkdir()
+    hook = Path(shutil.copy(INSIDE / "retort_emptier.py", site.scratch / "emptier"))
     hook.with_suffix(".json").write_text(json.dumps([str(file.resolve()) for file in real]))
     starter = site_packages(venv_of(site)) / "retort_emptier.pth"
     starter.unlink(missing_ok=True)
-    starter.write_text(f"import runpy; runpy.run_path({str(hook)!a}, run_name='emptier')\n")
+    starter.write_text(f"{hook.parent}\nimport retort_emptier\n", encoding="utf-8")
     try:
         yield copy
     finally:

@@ -12,9 +12,8 @@ from urllib.parse import unquote, urlsplit
 from pytest_retort.errors import BenchError
 from pytest_retort.languages.common.sources import text_of
 from pytest_retort.languages.protocol import Site
-from pytest_retort.languages.python_parts.manifests import normal_name, requirements
-from pytest_retort.languages.python_parts.uv import InstallFailed, install
-from pytest_retort.languages.python_parts.venv import site_packages, venv_of
+from pytest_retort.languages.python_parts.project import normal_name, requirements
+from pytest_retort.languages.python_parts.venv import InstallFailed, install, site_packages, venv_of
 
 SEEDS_BROKEN = "uninstallable"  # in the cell's private folder
 FOLDER_NAME = re.compile(r"([A-Za-z0-9][\w.-]*)-(\d[\w.!+]*)\.dist-info")

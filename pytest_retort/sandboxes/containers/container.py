@@ -15,17 +15,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pytest_retort.errors import BenchError
+from pytest_retort.sandboxes.containers.cleanup import cleanup_after_death
 from pytest_retort.sandboxes.containers.engine import (
     BOX_LABEL,
     RUN_LABEL,
     engine_errors,
     remove_containers,
 )
-from pytest_retort.sandboxes.containers.interpreter import OURS, lent_interpreter
-from pytest_retort.sandboxes.containers.janitor import janitor
-from pytest_retort.sandboxes.containers.plan import Plan
-from pytest_retort.sandboxes.host.supervised import ANSWER_SECONDS, is_greeted
-from pytest_retort.sandboxes.host.view import View, user_database
+from pytest_retort.sandboxes.containers.plan import OURS, ContainerPlan, mounted_python
+from pytest_retort.sandboxes.host.box import ANSWER_SECONDS, has_started
+from pytest_retort.sandboxes.host.view import FileView, user_database
 from pytest_retort.sandboxes.protocol import BoxSpec
 
 if TYPE_CHECKING:
@@ -35,12 +34,12 @@ CONTROL = OURS / "control"
 
 
 def start_container(
-    api: APIClient, image: str, spec: BoxSpec, plan: Plan, resources: ExitStack
+    api: APIClient, image: str, spec: BoxSpec, plan: ContainerPlan, resources: ExitStack
 ) -> socket.socket:
     """The control socket of a new container, which `resources` removes."""
     # Not under TMPDIR, which may be too long for a socket's address.
     folder = Path(resources.enter_context(tempfile.TemporaryDirectory(".retort", dir="/tmp")))
-    resources.enter_context(janitor(spec.run_id, folder))
+    resources.enter_context(cleanup_after_death(spec.run_id, folder))
     labels = {RUN_LABEL: spec.run_id, BOX_LABEL: uuid.uuid4().hex}
     resources.callback(_remove, api, labels)
 
@@ -55,7 +54,7 @@ def start_container(
         listener.listen()
         container = api.create_container(
             image,
-            entrypoint=[*lent_interpreter().command, str(CONTROL)],
+            entrypoint=[*mounted_python().command, str(CONTROL)],
             user=f"{uid}:{gid}",
             working_dir="/",
             labels=labels,
@@ -73,15 +72,15 @@ def _remove(api: APIClient, labels: Mapping[str, str]) -> None:
         remove_containers(api, *(f"{name}={value}" for name, value in labels.items()))
 
 
-def _host_config(api: APIClient, spec: BoxSpec, view: View, files: Mapping[Path, Path]) -> Any:
+def _host_config(api: APIClient, spec: BoxSpec, view: FileView, files: Mapping[Path, Path]) -> Any:
     from docker.types import Mount
 
     def bind(inside: Path, here: Path | str, *, writable: bool = False) -> Mount:
         return Mount(str(inside), str(here), type="bind", read_only=not writable)
 
-    loan = lent_interpreter()
-    mounts = [bind(inside, here) for inside, here in {**loan.files, **files}.items()]
-    emptied = list(loan.emptied)
+    python = mounted_python()
+    mounts = [bind(inside, here) for inside, here in {**python.files, **files}.items()]
+    emptied = list(python.emptied)
     for path, access in view.layers.items():
         if access != "hide":
             mounts.append(bind(path, path, writable=access == "write"))
@@ -134,7 +133,7 @@ def _start(api: APIClient, container: str, listener: socket.socket) -> socket.so
         listener.settimeout(ANSWER_SECONDS)
         with suppress(OSError):
             control, _ = listener.accept()
-            if is_greeted(control):
+            if has_started(control):
                 return control
             control.close()
     raise BenchError(

@@ -1,12 +1,18 @@
-"""The Docker engine: the connection, its errors, and the removal of containers by label."""
+"""The Docker engine: the connection, its errors, its images, and the removal of containers."""
 
 from __future__ import annotations
 
+import io
+import os
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError
+from pytest_retort.values.cell import SandboxSettings
 
 if TYPE_CHECKING:
     from docker import APIClient
@@ -14,6 +20,10 @@ if TYPE_CHECKING:
 RUN_LABEL = "pytest-retort.run"
 BOX_LABEL = "pytest-retort.box"
 REQUEST_SECONDS = 120
+
+DOCKERFILE = Path(__file__).with_name("Dockerfile")
+DEFAULT_BASE = "golang:1-trixie"
+LOG_TAIL = 1500
 
 
 @contextmanager
@@ -49,3 +59,50 @@ def remove_containers(api: APIClient, *labels: str) -> None:
                 raise
             with suppress(NotFound):
                 api.wait(container["Id"], condition="removed", timeout=REQUEST_SECONDS)
+
+
+def ready_image(api: APIClient, settings: SandboxSettings) -> dict[str, Any]:
+    """The engine's description of the image."""
+    from docker.errors import NotFound
+    from filelock import FileLock
+
+    base = settings.base_image or DEFAULT_BASE
+    name = settings.image or f"pytest-retort:{digest(DOCKERFILE.read_text(), base)}"
+    lock = Path(tempfile.gettempdir(), f"retort-{os.getuid()}-image-{digest(name)}.lock")
+    with engine_errors(f"get the image {name}"), FileLock(lock):
+        with suppress(NotFound):
+            return _described(api, name)
+        if settings.image:
+            _pull(api, name)
+        else:
+            _build(api, name, base)
+        return _described(api, name)
+
+
+def _described(api: APIClient, name: str) -> dict[str, Any]:
+    return dict(api.inspect_image(name))  # type: ignore[no-untyped-call]
+
+
+def _pull(api: APIClient, name: str) -> None:
+    for event in api.pull(name, stream=True, decode=True):
+        if "error" in event:
+            raise BenchError(f"Docker could not pull {name}: {event['error']}")
+
+
+def _build(api: APIClient, name: str, base: str) -> None:
+    proxies = {key: value for key, value in os.environ.items() if key.lower().endswith("_proxy")}
+    log = ""
+    for event in api.build(
+        fileobj=io.BytesIO(DOCKERFILE.read_bytes()),
+        tag=name,
+        buildargs={"BASE_IMAGE": base, **proxies},
+        rm=True,
+        forcerm=True,
+        decode=True,
+    ):
+        log += event.get("stream", "")
+        if "error" in event:
+            raise BenchError(
+                f"Docker could not build an image from {base}: {event['error']}\n"
+                f"{log[-LOG_TAIL:]}\nUse a base_image with apt-get, or name an image of your own."
+            )

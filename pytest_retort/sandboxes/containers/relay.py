@@ -14,7 +14,7 @@ from pathlib import Path
 from weakref import WeakSet
 
 from pytest_retort.errors import BenchError
-from pytest_retort.sandboxes.host.supervised import SupervisedBox
+from pytest_retort.sandboxes.host.box import SupervisedBox
 from pytest_retort.sandboxes.protocol import Process
 
 

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import os
 import selectors
+import socket
 import threading
-from typing import IO, Self
+from collections.abc import Callable, Mapping
+from typing import IO
 
 KEPT_BYTES = 4 * 1024 * 1024  # of the start of a stream, and again of its end
 CHUNK = 1024 * 1024  # no pipe holds more
+
+Receiver = Callable[[bytes], None]
 
 
 class Output:
@@ -35,49 +39,49 @@ class Output:
         return (self._start + gap.encode() + self._end).decode(errors="replace")
 
 
-class Capture:
-    """Pumps a program's pipes until the block ends, and then closes them."""
+class Pump(threading.Thread):
+    """Feeds a program and drains its output until `close`. Ctrl-C cannot cut a thread short."""
+
+    tick_seconds: float | None = None
 
     def __init__(
-        self, stdin: IO[bytes], stdout: IO[bytes], stderr: IO[bytes], input: str | bytes | None
+        self, stdin: IO[bytes], input: str | bytes | None, outputs: Mapping[IO[bytes], Receiver]
     ) -> None:
-        self.stdout, self.stderr = Output(), Output()
-        self._stdin = stdin
-        self._outputs = {stdout: self.stdout, stderr: self.stderr}
+        super().__init__(daemon=True)
+        self._stdin, self._outputs = stdin, outputs
         data = input.encode(errors="replace") if isinstance(input, str) else input
         self._unsent = memoryview(data or b"")
-        self._thread = threading.Thread(target=self._pump, daemon=True)
+        self._closed, self._closer = socket.socketpair()
 
-    def __enter__(self) -> Self:
-        self._finished, self._finish = os.pipe()
-        self._thread.start()
-        return self
+    def close(self) -> None:
+        """Take in what is left in the pipes, and close them."""
+        self._closer.close()
+        self.join()
 
-    def __exit__(self, *exception: object) -> None:
-        os.write(self._finish, b".")
-        self._thread.join()
-        os.close(self._finish)
-        os.close(self._finished)
-        for stream in (self._stdin, *self._outputs):
-            stream.close()
+    def tick(self) -> None:
+        """Called after each read, and at least every `tick_seconds`."""
 
-    def _pump(self) -> None:
-        os.set_blocking(self._stdin.fileno(), False)
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._finished, selectors.EVENT_READ)
-            selector.register(self._stdin, selectors.EVENT_WRITE)
-            for stream in self._outputs:
+    def run(self) -> None:
+        with selectors.DefaultSelector() as selector, self._closed:
+            selector.register(self._closed, selectors.EVENT_READ)
+            for stream in (self._stdin, *self._outputs):
                 os.set_blocking(stream.fileno(), False)
-                selector.register(stream, selectors.EVENT_READ)
-            while self._finished not in (ready := [key.fileobj for key, _ in selector.select()]):
+                event = selectors.EVENT_WRITE if stream is self._stdin else selectors.EVENT_READ
+                selector.register(stream, event)
+            ready: list[object] = []
+            while self._closed not in ready:
+                ready = [key.fileobj for key, _ in selector.select(self.tick_seconds)]
                 if self._stdin in ready and not self._feed():
                     selector.unregister(self._stdin)
                     self._stdin.close()
                 for stream in self._outputs:
                     if stream in ready and not self._read(stream):
                         selector.unregister(stream)
+                self.tick()
         for stream in self._outputs:
             self._read(stream)
+            stream.close()
+        self._stdin.close()
 
     def _feed(self) -> bool:
         """Whether there is more to send."""
@@ -95,5 +99,6 @@ class Capture:
             data = os.read(stream.fileno(), CHUNK)
         except BlockingIOError:
             return True
-        self._outputs[stream].add(data)
+        if data:
+            self._outputs[stream](data)
         return bool(data)

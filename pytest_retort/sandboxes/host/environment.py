@@ -100,15 +100,6 @@ def files_in_settings() -> list[Path]:
     return [Path(path.strip()) for path in FILE_SETTING.findall(settings_text())]
 
 
-def machine_settings() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if MACHINE.fullmatch(name)}
-
-
-def manager_folders() -> dict[str, str]:
-    folders = {name: os.environ.get(name) or Path.home() / at for name, at in MANAGERS.items()}
-    return {name: str(folder) for name, folder in folders.items() if Path(folder).is_dir()}
-
-
 def machine_path() -> list[Path]:
     """The user's PATH, without relative entries and the venv that runs us."""
     venvs = [os.environ.get("VIRTUAL_ENV"), sys.prefix if sys.prefix != sys.base_prefix else None]
@@ -129,11 +120,14 @@ def box_environment(
 
 def machine_environment(spec: BoxSpec) -> dict[str, str]:
     """The environment of a box that uses this machine's toolchains."""
-    inherited = network_settings() | machine_settings() | manager_folders()
+    inherited = network_settings()
+    inherited |= {name: value for name, value in os.environ.items() if MACHINE.fullmatch(name)}
+    folders = {name: os.environ.get(name) or Path.home() / at for name, at in MANAGERS.items()}
+    inherited |= {name: str(folder) for name, folder in folders.items() if Path(folder).is_dir()}
     return box_environment(spec, inherited, machine_path())
 
 
-def furnish(spec: BoxSpec) -> None:
+def prepare_folders(spec: BoxSpec) -> None:
     """Make the box's folders, and copy the user's package-index settings into its home."""
     for folder in (spec.cwd, spec.home, spec.tmp):
         if not os.path.lexists(folder):

@@ -17,7 +17,7 @@ MOST_LINKS = 40
 
 
 @dataclass(frozen=True)
-class View:
+class FileView:
     layers: dict[Path, Access]  # by real path, parents first; what no layer covers is absent
     links: dict[Path, Path]  # the symbolic links that lead to the layers, and lie in none
 
@@ -27,7 +27,7 @@ class View:
         return self.layers.get(path, "hide")
 
 
-def view_of(spec: BoxSpec, *, shown: Iterable[Path] = (), hidden: Iterable[Path] = ()) -> View:
+def view_of(spec: BoxSpec, *, shown: Iterable[Path] = (), hidden: Iterable[Path] = ()) -> FileView:
     """At one and the same path, `hidden` beats `shown`, and the spec's mounts beat both."""
     shown = [path for path in shown if os.path.exists(path)]  # noqa: PTH110 - it never raises
     mounts = [*usable_mounts(spec), Mount(path=spec.root, mode="write")]
@@ -38,7 +38,7 @@ def view_of(spec: BoxSpec, *, shown: Iterable[Path] = (), hidden: Iterable[Path]
     for mount in sorted(mounts, key=lambda mount: mount.mode == "write"):
         wanted[mount.path.resolve()] = mount.mode
 
-    view = View({}, {})
+    view = FileView({}, {})
     visible = [str(path) for path, access in wanted.items() if access != "hide"]
     for path in sorted(wanted, key=lambda path: path.parts):
         # The way to a mount is made in any case. As a layer it can be made read-only.

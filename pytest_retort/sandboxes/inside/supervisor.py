@@ -2,7 +2,7 @@
 
 The host sends file descriptors over one Unix socket: a channel, and for a program its three pipes.
 The supervisor forks for each channel, and the fork answers the one JSON request that comes over it.
-A fork that starts a program stays as its keeper, and adopts its orphans. The kernel closes these
+A fork that starts a program stays as its reaper, and adopts its orphans. The kernel closes these
 sockets however the host dies, and a closed socket means: end everything.
 """
 
@@ -48,7 +48,7 @@ def prctl(option: int, value: int | bytes) -> None:
     ctypes.CDLL(None).prctl(option, value, 0, 0, 0)
 
 
-def disguise() -> None:
+def rename_process() -> None:
     """Keep out of the way of an agent's `pkill -9 -f python`, and of its debugger."""
     import ctypes
 
@@ -66,7 +66,7 @@ def with_descendants(roots: Iterable[int], parents: dict[int, int]) -> set[int]:
     return found
 
 
-class Family:
+class ProcessTree:
     """The processes that come from this one. On Linux none can leave: we adopt the orphans."""
 
     def __init__(self) -> None:
@@ -85,7 +85,7 @@ class Family:
         return with_descendants([os.getpid()], parents) - {os.getpid()}
 
 
-class PortableFamily(Family):
+class PortableProcessTree(ProcessTree):
     """Without Linux: our descendants, our session, and what carries our mark in its environment."""
 
     def __init__(self) -> None:
@@ -162,11 +162,11 @@ class Channel:
         return json.loads(line)
 
 
-class Keeper:
-    """Reaps this process's children, and ends its family."""
+class Reaper:
+    """Reaps this process's children, and ends its tree."""
 
     def __init__(self, linux: bool, channel: Channel) -> None:
-        self.family = Family() if linux else PortableFamily()
+        self.tree = ProcessTree() if linux else PortableProcessTree()
         self.channel = channel
         self.program: int | None = None
         self.exit_note: str | None = None
@@ -199,9 +199,8 @@ class Keeper:
 
     def sleep(self, seconds: float | None, *sockets: socket.socket) -> bool:
         """Until a child ends, or one of `sockets` can be read, which gives True."""
-        ready = select.select([self.alarm, *(each.fileno() for each in sockets)], [], [], seconds)[
-            0
-        ]
+        watched = [self.alarm, *(each.fileno() for each in sockets)]
+        ready, _, _ = select.select(watched, [], [], seconds)
         if self.alarm in ready:
             os.read(self.alarm, 4096)
         self.reap()
@@ -211,11 +210,11 @@ class Keeper:
         while not self.channel.unread and not self.sleep(None, self.channel.connection):
             pass
 
-    def end_family(self, *steps: tuple[int, float]) -> None:
+    def end_tree(self, *steps: tuple[int, float]) -> None:
         """Send each signal and wait its seconds, and then kill what is left."""
         for number, seconds in (*steps, (signal.SIGKILL, KILL_SECONDS)):
             deadline = time.monotonic() + seconds
-            members = targets = self.family.members()
+            members = targets = self.tree.members()
             while members:
                 self.before_signal()
                 for pid in targets:
@@ -224,7 +223,7 @@ class Keeper:
                 if time.monotonic() >= deadline:
                     break
                 self.sleep(0.05)
-                members = self.family.members()
+                members = self.tree.members()
                 targets = members if number == signal.SIGKILL else set()
             if not members:
                 break
@@ -232,7 +231,7 @@ class Keeper:
 
     def start(self, request: Any, pipes: list[int]) -> None:
         os.chdir(request["cwd"])
-        name, env = request["args"][0], {**request["env"], **self.family.marks}
+        name, env = request["args"][0], {**request["env"], **self.tree.marks}
         self.exit_note = env.pop(EXIT_NOTE, None)
         self.program = os.posix_spawn(
             name if "/" in name else find(name, env["PATH"]),
@@ -247,17 +246,17 @@ class Keeper:
             os.close(fd)
         self.channel.send()
 
-    def obey(self) -> None:
+    def follow_requests(self) -> None:
         while True:
             self.await_host()
             order = self.channel.receive()
             if order is None:
-                self.end_family(
+                self.end_tree(
                     (signal.SIGINT, INTERRUPT_SECONDS), (signal.SIGTERM, INTERRUPT_SECONDS)
                 )
                 return
             if "grace" in order:
-                self.end_family((signal.SIGTERM, order["grace"]))
+                self.end_tree((signal.SIGTERM, order["grace"]))
                 return
             self.before_signal()
             if self.program is not None:
@@ -277,9 +276,9 @@ def answer(channel: Channel, pipes: list[int], linux: bool) -> None:
     try:
         if request["do"] == "start":
             os.setsid()
-            keeper = Keeper(linux, channel)
-            keeper.start(request, pipes)
-            keeper.obey()
+            reaper = Reaper(linux, channel)
+            reaper.start(request, pipes)
+            reaper.follow_requests()
         elif request["do"] == "which":
             channel.send(file=find(request["name"], request["path"]))
         elif request["do"] == "listen":
@@ -304,22 +303,22 @@ def supervise(control: socket.socket, linux: bool) -> None:
     for number in (*POLITE_SIGNALS, signal.SIGCHLD):
         signal.signal(number, lambda *_: None)
     if linux:
-        disguise()
-    keeper = Keeper(linux, Channel(control))
+        rename_process()
+    reaper = Reaper(linux, Channel(control))
     with suppress(OSError):
         control.sendall(b".")
         while True:
-            keeper.await_host()
+            reaper.await_host()
             _, fds, _, _ = socket.recv_fds(control, 1, 4)
             if not fds:
                 break
             control.sendall(b".")
-            fork_for(fds, keeper, linux)
-    # Signal 0 does nothing: the keepers get the time to end their programs gently.
-    keeper.end_family((0, 2 * INTERRUPT_SECONDS + 0.5))
+            fork_for(fds, reaper, linux)
+    # Signal 0 does nothing: the reapers get the time to end their programs gently.
+    reaper.end_tree((0, 2 * INTERRUPT_SECONDS + 0.5))
 
 
-def fork_for(fds: list[int], supervisor: Keeper, linux: bool) -> None:
+def fork_for(fds: list[int], supervisor: Reaper, linux: bool) -> None:
     channel = Channel(socket.socket(fileno=fds[0]))
     try:
         if os.fork() == 0:

@@ -11,7 +11,7 @@ from pathlib import Path
 from pytest_retort.agents.anthropic import Anthropic
 from pytest_retort.agents.claude_code import ClaudeCode
 from pytest_retort.agents.codex import Codex
-from pytest_retort.agents.driving.supervise import Invocation
+from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.logs.codex import CodexLog
 from pytest_retort.agents.openai import OpenAI
 from pytest_retort.agents.protocol import Agent, Job, Readiness

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 from pytest_retort.errors import NotMeasured
-from pytest_retort.languages.common.lines import lines_matching
+from pytest_retort.languages.common.coverage import lines_matching
 from pytest_retort.languages.common.sources import NOT_SOURCE, text_of
 from pytest_retort.languages.rust import INLINE_TESTS
 from pytest_retort.scoring.measures.protocol import StaticWork

@@ -7,14 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_retort.agents.sdk.chat import Chat
-from pytest_retort.agents.sdk.client import Trouble
-from pytest_retort.agents.sdk.conversation import Reply, Result
-from pytest_retort.agents.sdk.messages import Messages
-from pytest_retort.agents.sdk.options import Options
-from pytest_retort.agents.sdk.responses import Responses
+from pytest_retort.agents.anthropic import Messages
+from pytest_retort.agents.driving.settings import Options
+from pytest_retort.agents.openai import Chat, Responses
+from pytest_retort.agents.sdk.client import RequestFailed
+from pytest_retort.agents.sdk.conversation import Reply, ToolResult
 from pytest_retort.testing import Say
-from pytest_retort.testing.wires import anthropic
+from pytest_retort.testing.apis import anthropic
 from pytest_retort.values.attempt import Ending
 
 WORDS = st.sampled_from(
@@ -44,7 +43,7 @@ def heard(api, events):
     conversation.say("Hello.")
     for event in events:
         conversation.read(event, reply)
-    conversation.add(reply, [Result(output="ok") for _ in reply.calls])
+    conversation.add(reply, [ToolResult(output="ok") for _ in reply.calls])
     return reply, conversation.request()
 
 
@@ -52,7 +51,7 @@ def heard(api, events):
 @given(st.lists(st.tuples(KINDS, st.dictionaries(WORDS, ANYTHING, max_size=4)), max_size=4))
 def test_no_shape_breaks_a_reader(events):
     for api in (Chat, Messages, Responses):
-        with suppress(Trouble):
+        with suppress(RequestFailed):
             _, request = heard(api, [{**event, "type": kind} for kind, event in events])
             assert "Hello." in json.dumps(request)
 
@@ -98,13 +97,13 @@ def test_reasoning_is_sent_back_unless_nothing_follows_it():
     "tail", ["", 'event: error\ndata: {"error": {"type": "overloaded_error"}}\n\n']
 )
 def test_a_reply_that_breaks_off_is_paid_for_and_asked_for_again(stage, monkeypatch, tail):
-    whole = anthropic.WIRE.stream
+    whole = anthropic.Messages.stream
 
-    def stream(answer, body):
-        events = list(whole(answer, body))
+    def stream(api, answer, body):
+        events = list(whole(api, answer, body))
         return [*events[:3], tail] if answer.id == "0001" else events
 
-    monkeypatch.setattr(anthropic.WIRE, "stream", stream)
+    monkeypatch.setattr(anthropic.Messages, "stream", stream)
     run, server = stage("messages", [Say("Whole.")])
     attempt = run.run()
     assert (attempt.ending, attempt.last_message) == (Ending.FINISHED, "Whole.")

@@ -11,9 +11,9 @@ import pytest
 from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.bubblewrap import Bubblewrap
 from pytest_retort.testing import Call, Say, Shell, Write
+from pytest_retort.testing.apis.protocol import ToolUse
 from pytest_retort.testing.server import DUMMY_KEY
 from pytest_retort.testing.tools import WRITERS
-from pytest_retort.testing.wires.protocol import ToolUse
 from pytest_retort.values.cell import McpServer
 from tests.support.agent_cells import calls
 from tests.support.programs import need

@@ -1,25 +1,28 @@
-"""Makes Python load some files as if they were empty. A `.pth` file runs it at start-up."""
+"""Makes Python load some files as if they were empty. A `.pth` file imports it at start-up."""
 
 from __future__ import annotations
 
 import json
-from importlib.machinery import SourceFileLoader
+import sys
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from os.path import realpath
 from pathlib import Path
 from types import CodeType
 
-
-def empty(files: set[str]) -> None:
-    # Bound here, since `runpy` may clear this module's names once it has run.
-    usual, resolve = SourceFileLoader.get_code, realpath
-
-    def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
-        if resolve(loader.path) in files:
-            return compile("", loader.path, "exec")
-        return usual(loader, name)
-
-    SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
+FILES = set(json.loads(Path(__file__).with_suffix(".json").read_text()))
 
 
-if __name__ == "emptier":
-    empty(set(json.loads(Path(__file__).with_suffix(".json").read_text())))
+class Emptier(SourceFileLoader):
+    def get_code(self, fullname: str) -> CodeType:
+        return compile("", self.path, "exec")
+
+    @classmethod
+    def find_spec(cls, name: str, *where: object) -> ModuleSpec | None:
+        specs = (each.find_spec(name, *where) for each in sys.meta_path if each is not cls)  # type: ignore[arg-type]
+        spec = next(filter(None, specs), None)
+        if spec and spec.origin and realpath(spec.origin) in FILES:
+            spec.loader = cls(name, spec.origin)
+        return spec
+
+
+sys.meta_path.insert(0, Emptier)

@@ -102,16 +102,14 @@ def pytest_unconfigure() -> None:
         summarise(SETTINGS)
 
 
-class CanaryModule(pytest.Module):
-    """One test that fails. It borrows a real file's path, so that the same conftests apply."""
-
-    def _getobj(self) -> types.ModuleType:
-        module = types.ModuleType(self.path.stem)
-        module.__file__ = str(self.path)
-        source = f"def {CANARY}():\n    ran.append(1)\n    raise AssertionError\n"
-        vars(module)["ran"] = []
-        exec(source, vars(module))
-        return module
+def canary_beside(real: Any) -> pytest.Function:
+    """One test that fails. It takes a real module's path, so that the same conftests apply."""
+    module = types.ModuleType(real.path.stem)
+    vars(module).update(__file__=str(real.path), ran=[])
+    exec(f"def {CANARY}():\n    ran.append(1)\n    raise AssertionError\n", vars(module))
+    holder = pytest.Module.from_parent(real.parent, path=real.path)
+    holder.obj = module
+    return pytest.Function.from_parent(holder, name=CANARY)
 
 
 def case_id(node: Any) -> str:
@@ -145,8 +143,7 @@ class Recorder:
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, None, None]:
         modules = (item.getparent(pytest.Module) for item in items)
         for module in {each.path.parent: each for each in modules if each}.values():
-            holder = CanaryModule.from_parent(module.parent, path=module.path)
-            canary = pytest.Function.from_parent(holder, name=CANARY)
+            canary = canary_beside(module)
             self.canaries[canary.nodeid] = canary
         items.extend(self.canaries.values())
         yield

@@ -21,7 +21,7 @@ GRACE_SECONDS = 3
 
 
 @contextmanager
-def janitor(run_id: str, folder: Path) -> Iterator[None]:
+def cleanup_after_death(run_id: str, folder: Path) -> Iterator[None]:
     """A shell waits on a pipe that only our death closes: at the end of the block it is killed."""
     sweep = [sys.executable, "-P", "-m", __name__, run_id, str(folder)]
     theirs, ours = os.pipe()

@@ -48,15 +48,13 @@ class Answer:
     ends: str | None = None  # as in a script's Reply
 
 
-class Wire(ABC):
+class ProviderApi(ABC):
     name: str
+    route: str  # a pattern for the paths that it serves
 
     @abstractmethod
     def environment(self, url: str, key: str) -> Mapping[str, str]:
         """The variables that point this API's clients at the server."""
-
-    @abstractmethod
-    def serves(self, path: str) -> bool: ...
 
     @abstractmethod
     def question(self, path: str, body: Event) -> Question: ...

@@ -1,4 +1,4 @@
-"""An agent that ended by itself just as it was to be stopped, or its watcher was killed."""
+"""Tells whether an agent ended by itself just before it was stopped, or pytest was killed."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def read_note(root: Path) -> Event:
     return parse(read_untrusted(exit_note(root)))
 
 
-def ended_unasked(note: Event) -> bool:
+def ended_by_itself(note: Event) -> bool:
     """With exit code 0, and before any signal of ours."""
     return note.get("returncode") == 0 and note.get("signalled") is False
 
@@ -36,7 +36,7 @@ def finished_attempt(cell: Cell, root: Path, log: Path) -> Attempt | None:
     deadline = time.monotonic() + NOTE_SECONDS
     while not (note := read_note(root)) and time.monotonic() < deadline:
         time.sleep(0.05)
-    if not ended_unasked(note) or not log.exists():
+    if not ended_by_itself(note) or not log.exists():
         return None
     attempt = Attempt(duration_seconds=amount(note.get("seconds")), exit_code=0)
     reader = replay_log(log, model=cell.model, prices=overrides_of(cell))

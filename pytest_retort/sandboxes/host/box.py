@@ -21,7 +21,8 @@ from pytest_retort.process import ends_within, started_program
 from pytest_retort.sandboxes.protocol import Box, Process
 
 SUPERVISOR = Path(__file__).resolve().parents[1] / "inside" / "supervisor.py"
-INTERPRETER = Path(getattr(sys, "_base_executable", sys.executable)).resolve()  # never a venv's
+PYTHON = f"python{sys.version_info.major}.{sys.version_info.minor}{sys.abiflags}"
+INTERPRETER = Path(sys.base_exec_prefix, "bin", PYTHON).resolve()  # never a venv's
 INTERPRETER_OPTIONS = ("-I", "-S", "-B", "-X", "utf8")
 ANSWER_SECONDS = 60
 CLOSING_GRACE = 2
@@ -191,7 +192,7 @@ def refusal(program: str, folder: str, reply: Mapping[str, Any]) -> BenchError:
     return BenchError(problem)
 
 
-def is_greeted(control: socket.socket) -> bool:
+def has_started(control: socket.socket) -> bool:
     """Wait for the supervisor's first byte."""
     control.settimeout(ANSWER_SECONDS)
     try:
@@ -225,7 +226,7 @@ def child_supervisor(
             )
         stack.callback(ends_within, child, 10)
         stack.callback(control.close)
-        if not is_greeted(control):
+        if not has_started(control):
             log.seek(0)
             raise BenchError(
                 f"The sandbox did not start: {log.read().decode(errors='replace').strip()}"

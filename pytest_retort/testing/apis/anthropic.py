@@ -6,8 +6,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pytest_retort.agents.logs.events import Event, parse, table, tables, text
+from pytest_retort.testing.apis.protocol import (
+    Answer,
+    ProviderApi,
+    Question,
+    content_text,
+    typed_event,
+)
 from pytest_retort.testing.script import Fail
-from pytest_retort.testing.wires.protocol import Answer, Question, Wire, content_text, typed_event
 
 EARLY_ENDS: Mapping[str | None, str] = {"cut_off": "max_tokens", "refusal": "refusal"}
 ERROR_TYPES = {
@@ -21,14 +27,12 @@ ERROR_TYPES = {
 }
 
 
-class Messages(Wire):
+class Messages(ProviderApi):
     name = "anthropic"
+    route = r"/messages$"
 
     def environment(self, url: str, key: str) -> Mapping[str, str]:
         return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": key}
-
-    def serves(self, path: str) -> bool:
-        return path.endswith("/messages")
 
     def question(self, path: str, body: Event) -> Question:
         messages = tables(body.get("messages"))
@@ -108,6 +112,3 @@ def _usage(answer: Answer, body: Event) -> dict[str, Any]:
         "output_tokens": tokens.output,
         "speed": body.get("speed", "standard"),
     }
-
-
-WIRE = Messages()

@@ -1,37 +1,45 @@
-"""OpenAI's Responses API."""
+"""OpenAI's Responses API and chat completions."""
 
 from __future__ import annotations
 
+import json
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.agents.logs.events import Event, table, tables, text
-from pytest_retort.testing.script import Fail
-from pytest_retort.testing.wires.protocol import (
+from pytest_retort.testing.apis.protocol import (
     Answer,
+    ProviderApi,
     Question,
     ToolUse,
-    Wire,
     content_text,
     typed_event,
 )
+from pytest_retort.testing.script import Fail
 
 ERROR_CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 EARLY_ENDS = {"cut_off": "max_output_tokens", "refusal": "content_filter"}
 CALLS = ("function_call", "custom_tool_call")
 RESULTS = ("function_call_output", "custom_tool_call_output")
 
+FINISH_REASONS: Mapping[str | None, str] = {"cut_off": "length", "refusal": "content_filter"}
 
-class Responses(Wire):
-    name = "responses"
 
+class _OpenAI(ProviderApi):
     def environment(self, url: str, key: str) -> Mapping[str, str]:
         return {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": key, "CODEX_API_KEY": key}
 
-    def serves(self, path: str) -> bool:
-        return path.endswith("/responses")
+    def error(self, failure: Fail) -> Event:
+        kind = "server_error" if failure.status >= 500 else "invalid_request_error"
+        error = {"type": kind, "code": ERROR_CODES.get(failure.status), "message": failure.message}
+        return {"error": error | dict(failure.error)}
+
+
+class Responses(_OpenAI):
+    name = "responses"
+    route = r"/responses$"
 
     def question(self, path: str, body: Event) -> Question:
         items = tables(body.get("input"))
@@ -58,7 +66,7 @@ class Responses(Wire):
             "status": "incomplete" if answer.ends else "completed",
             "incomplete_details": {"reason": EARLY_ENDS[answer.ends]} if answer.ends else None,
             "output": [*output, *map(_call, answer.calls)],
-            "usage": _usage(answer.usage) if answer.usage else None,
+            "usage": _usage(answer.usage, "input", "output") if answer.usage else None,
         }
 
     def stream(self, answer: Answer, body: Event) -> Iterator[str]:
@@ -70,11 +78,6 @@ class Responses(Wire):
         events.append((response["status"], {"response": response}))
         for number, (kind, data) in enumerate(events):
             yield typed_event(f"response.{kind}", sequence_number=number, **data)
-
-    def error(self, failure: Fail) -> Event:
-        kind = "server_error" if failure.status >= 500 else "invalid_request_error"
-        error = {"type": kind, "code": ERROR_CODES.get(failure.status), "message": failure.message}
-        return {"error": error | dict(failure.error)}
 
 
 def _said(item: Event) -> str:
@@ -135,17 +138,93 @@ def _item_events(item: dict[str, Any]) -> Iterator[tuple[str, Event]]:
     yield "output_item.done", {"item": item}
 
 
-def _usage(tokens: Tokens) -> Event:
+class Chat(_OpenAI):
+    """Local model servers speak it too."""
+
+    name = "chat"
+    route = r"/chat/completions$"
+
+    def question(self, path: str, body: Event) -> Question:
+        messages = tables(body.get("messages"))
+        calls = [call for message in messages for call in tables(message.get("tool_calls"))]
+        functions = [table(tool.get("function")) for tool in tables(body.get("tools"))]
+        effort = text(body.get("reasoning_effort")) or text(
+            table(body.get("reasoning")).get("effort")
+        )
+        return Question(
+            model=text(body.get("model")),
+            effort=effort or None,
+            stream=bool(body.get("stream")),
+            tools=tuple(text(function.get("name")) for function in functions),
+            prompt="\n".join(_contents(messages, "user")),
+            call_ids=tuple(text(call.get("id")) for call in calls),
+            tool_results=_contents(messages, "tool"),
+        )
+
+    def whole(self, answer: Answer, body: Event) -> dict[str, Any]:
+        message: dict[str, Any] = {"role": "assistant", "content": answer.text or None}
+        if answer.calls:
+            message["tool_calls"] = [_chat_call(call, call.arguments_text) for call in answer.calls]
+        choice = {"index": 0, "message": message, "finish_reason": _finish_reason(answer)}
+        usage = {"usage": _usage(answer.usage, "prompt", "completion")} if answer.usage else {}
+        return {**_heading(answer, "chat.completion"), "choices": [choice], **usage}
+
+    def stream(self, answer: Answer, body: Event) -> Iterator[str]:
+        heading = _heading(answer, "chat.completion.chunk")
+        choices: list[Event] = [
+            {"delta": delta, "finish_reason": None} for delta in _deltas(answer)
+        ]
+        choices.append({"delta": {}, "finish_reason": _finish_reason(answer)})
+        chunks: list[Event] = [{"choices": [{"index": 0, **choice}]} for choice in choices]
+        # As in the real API, a stream has no usage unless it was asked for.
+        if answer.usage and table(body.get("stream_options")).get("include_usage"):
+            chunks.append({"choices": [], "usage": _usage(answer.usage, "prompt", "completion")})
+        for chunk in chunks:
+            yield f"data: {json.dumps({**heading, **chunk})}\n\n"
+        yield "data: [DONE]\n\n"
+
+
+def _contents(messages: list[Event], role: str) -> tuple[str, ...]:
+    return tuple(content_text(m.get("content")) for m in messages if m.get("role") == role)
+
+
+def _heading(answer: Answer, kind: str) -> Event:
     return {
-        "input_tokens": tokens.context,
-        "input_tokens_details": {
-            "cached_tokens": tokens.cached,
-            "cache_write_tokens": tokens.cache_write,
-        },
-        "output_tokens": tokens.output,
-        "output_tokens_details": {"reasoning_tokens": tokens.output // 5},
-        "total_tokens": tokens.context + tokens.output,
+        "id": f"chatcmpl-{answer.id}",
+        "object": kind,
+        "created": int(time.time()),
+        "model": answer.model,
     }
 
 
-WIRE = Responses()
+def _finish_reason(answer: Answer) -> str:
+    return FINISH_REASONS.get(answer.ends, "tool_calls" if answer.calls else "stop")
+
+
+def _chat_call(call: ToolUse, arguments: str) -> Event:
+    function = {"name": call.name, "arguments": arguments}
+    return {"id": call.id, "type": "function", "function": function}
+
+
+def _deltas(answer: Answer) -> Iterator[Event]:
+    yield {"role": "assistant", "content": ""}
+    if answer.text:
+        yield {"content": answer.text}
+    for index, call in enumerate(answer.calls):
+        arguments = call.arguments_text
+        half = len(arguments) // 2
+        yield {"tool_calls": [{"index": index, **_chat_call(call, arguments[:half])}]}
+        yield {"tool_calls": [{"index": index, "function": {"arguments": arguments[half:]}}]}
+
+
+def _usage(tokens: Tokens, input: str, output: str) -> Event:
+    return {
+        f"{input}_tokens": tokens.context,
+        f"{input}_tokens_details": {
+            "cached_tokens": tokens.cached,
+            "cache_write_tokens": tokens.cache_write,
+        },
+        f"{output}_tokens": tokens.output,
+        f"{output}_tokens_details": {"reasoning_tokens": tokens.output // 5},
+        "total_tokens": tokens.context + tokens.output,
+    }

@@ -11,9 +11,9 @@ from pathlib import Path
 from pytest_retort.agents.costs.models import spell_out
 from pytest_retort.agents.costs.prices import overrides_of, price_of
 from pytest_retort.agents.driving import environment
+from pytest_retort.agents.driving.invocation import Invocation, run_invocation
 from pytest_retort.agents.driving.login import LoginFile
 from pytest_retort.agents.driving.settings import check_effort
-from pytest_retort.agents.driving.supervise import Invocation, supervise
 from pytest_retort.agents.logs.reader import LogReader
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
@@ -123,7 +123,7 @@ class CliAgent(Agent):
             return Attempt(ending=Ending.LOGIN, detail=problem)
         reader = self.reader(cell.model, overrides_of(cell))
         with self.invocation(job, programs.start_args(program)) as invocation:
-            return supervise(job, invocation, reader, Redactor(self.secrets(cell)))
+            return run_invocation(job, invocation, reader, Redactor(self.secrets(cell)))
 
     def locate(self, cell: Cell) -> Path | None:
         name = str(cell.profile.options.get("bin", self.program))

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 
 from pytest_retort.agents.costs.prices import overrides_of, price_of
 from pytest_retort.agents.driving.environment import expose_loopback, link_mounts
-from pytest_retort.agents.driving.limits import Watch, spent
-from pytest_retort.agents.driving.login import LentLogin
-from pytest_retort.agents.driving.salvage import (
+from pytest_retort.agents.driving.exit_note import (
     EXIT_NOTE_VARIABLE,
-    ended_unasked,
+    ended_by_itself,
     exit_note,
     read_note,
 )
+from pytest_retort.agents.driving.limits import LimitClock, spent
+from pytest_retort.agents.driving.login import SharedLogin
 from pytest_retort.agents.driving.streams import TICK_SECONDS, Streams
 from pytest_retort.agents.logs.raw import RawLog
 from pytest_retort.agents.logs.reader import LogReader, brief
@@ -41,19 +41,21 @@ class Invocation:
     urls: Sequence[str | None] = ()  # servers that it must reach, beside those named in `env`
     # New JSON lines from its own files, for the reader and the log. Polled; never raises.
     side_lines: Callable[[], bytes] = field(default=lambda: b"")
-    login: LentLogin | None = None
+    login: SharedLogin | None = None
     stop_signal: int = signal.SIGINT  # the one after which it still reports its usage
 
 
-def supervise(job: Job, invocation: Invocation, reader: LogReader, redactor: Redactor) -> Attempt:
+def run_invocation(
+    job: Job, invocation: Invocation, reader: LogReader, redactor: Redactor
+) -> Attempt:
     link_mounts(job.cell.profile, job.workspace.spec.home)
     mcp_urls = [server.url for server in job.workspace.mcp_servers]
     expose_loopback(job.box, invocation.env, *invocation.urls, *mcp_urls)
     price_of(job.cell.model, overrides_of(job.cell))  # loads the price list, outside the clock
-    return _Supervisor(job, invocation, reader, redactor).run()
+    return _AgentRun(job, invocation, reader, redactor).run()
 
 
-class _Supervisor:
+class _AgentRun:
     def __init__(self, job: Job, invocation: Invocation, reader: LogReader, redactor: Redactor):
         self._job, self._invocation, self._reader = job, invocation, reader
         self._redactor = redactor
@@ -70,15 +72,15 @@ class _Supervisor:
         except BaseException:
             log.close()
             raise
-        self._watch = Watch(job)
+        self._clock = LimitClock(job)
         self._streams = Streams(
             self._process,
-            stdin=invocation.stdin.encode(errors="replace"),
+            stdin=invocation.stdin,
             log=log,
             reader=reader,
             redactor=redactor,
             side_lines=self._side_lines,
-            on_output=self._watch.saw_output,
+            on_output=self._clock.saw_output,
         )
 
     def run(self) -> Attempt:
@@ -88,10 +90,10 @@ class _Supervisor:
         except KeyboardInterrupt:
             self._keyboard, self._stop = True, KEYBOARD
         finally:
-            self._seconds = self._seconds or self._watch.seconds
+            self._seconds = self._seconds or self._clock.seconds
             self._end()
         from_outside = self._stop and self._stop.ending in (Ending.INTERRUPTED, Ending.CAPPED)
-        if from_outside and ended_unasked(read_note(self._job.workspace.spec.root)):
+        if from_outside and ended_by_itself(read_note(self._job.workspace.spec.root)):
             self._stop, self._exit_code = None, 0  # our signal came too late, so the work is whole
         stop = self._stop or self._own_ending()
         attempt = Attempt(
@@ -117,16 +119,16 @@ class _Supervisor:
                     self._reader.done,
                     self._reader.retrying,
                 )
-            done_at = (done_at or self._watch.seconds) if done else None
+            done_at = (done_at or self._clock.seconds) if done else None
             if done_at is None:
                 stop = self._fault() or self._reader.fatal
-                self._stop = stop or self._watch.check(usage, retrying=retrying)
+                self._stop = stop or self._clock.check(usage, retrying=retrying)
                 if self._stop:
                     return
-            elif self._watch.seconds - done_at > LINGER_SECONDS:
+            elif self._clock.seconds - done_at > LINGER_SECONDS:
                 self._seconds = done_at
                 return
-        self._seconds, self._exit_code = self._watch.seconds, exit_code
+        self._seconds, self._exit_code = self._clock.seconds, exit_code
 
     def _end(self) -> None:
         """Ask it to stop, then make sure. Ctrl-C now only cuts the asking short."""
@@ -140,13 +142,13 @@ class _Supervisor:
         while self._streams.is_alive():
             try:
                 self._process.stop(GRACE_SECONDS)
-                self._streams.finish()
+                self._streams.close()
             except KeyboardInterrupt:
                 self._keyboard = True
 
     def _side_lines(self) -> bytes:
         if login := self._invocation.login:
-            self._redactor.add(login.keep_in_step())
+            self._redactor.add(login.try_sync())
         return self._invocation.side_lines()
 
     def _fault(self) -> Stop | None:
@@ -159,7 +161,7 @@ class _Supervisor:
         """For an agent that we did not stop. A limit counts even if it ended before we looked."""
         return (
             self._fault()
-            or self._watch.suspended()
+            or self._clock.suspended()
             or spent(self._job.cell.limits, self._reader.usage())
             or self._reader.ending_at(self._exit_code)
             or self._died()

@@ -9,10 +9,9 @@ from dataclasses import replace
 
 from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.agents.logs.events import Event, parse, table, tables, text
+from pytest_retort.testing.apis.protocol import Answer, ProviderApi, Question, ToolUse, content_text
 from pytest_retort.testing.script import Fail
-from pytest_retort.testing.wires.protocol import Answer, Question, ToolUse, Wire, content_text
 
-_ROUTE = re.compile(r"/models/(?P<model>[^/]+):(?P<method>generateContent|streamGenerateContent)$")
 FINISH_REASONS = {None: "STOP", "cut_off": "MAX_TOKENS", "refusal": "SAFETY"}
 STATUS_NAMES = {
     400: "INVALID_ARGUMENT",
@@ -24,17 +23,15 @@ STATUS_NAMES = {
 }
 
 
-class Gemini(Wire):
+class Gemini(ProviderApi):
     name = "gemini"
+    route = r"/models/(?P<model>[^/]+):(?P<method>generateContent|streamGenerateContent)$"
 
     def environment(self, url: str, key: str) -> Mapping[str, str]:
         return {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": key}
 
-    def serves(self, path: str) -> bool:
-        return bool(_ROUTE.search(path))
-
     def question(self, path: str, body: Event) -> Question:
-        route = _ROUTE.search(path)
+        route = re.search(self.route, path)
         assert route
         contents = tables(body.get("contents"))
         parts = [part for content in contents for part in tables(content.get("parts"))]
@@ -95,6 +92,3 @@ def _usage(tokens: Tokens) -> Event:
         "thoughtsTokenCount": thoughts,
         "totalTokenCount": tokens.context + tokens.output,
     }
-
-
-WIRE = Gemini()

@@ -10,19 +10,24 @@ from pathlib import Path
 
 from pytest_retort.languages.common.sources import text_of
 from pytest_retort.languages.protocol import Site
-from pytest_retort.languages.python_parts.manifests import MANIFESTS
 from pytest_retort.languages.python_parts.packages import Package, installed
-from pytest_retort.languages.python_parts.uv import InstallFailed, install
-from pytest_retort.languages.python_parts.venv import site_packages, template_of, venv_of
+from pytest_retort.languages.python_parts.project import MANIFESTS
+from pytest_retort.languages.python_parts.venv import (
+    InstallFailed,
+    install,
+    site_packages,
+    template_of,
+    venv_of,
+)
 
 
 @dataclass(frozen=True)
-class Guard:
+class CleanVenv:
     venv: Path
     plugins: tuple[str, ...]  # the only ones that pytest may load
 
 
-def make_guard(site: Site, original: Path) -> Guard:
+def make_clean_venv(site: Site, original: Path) -> CleanVenv:
     template, agents, venv = template_of(site), venv_of(site), site.scratch / "guard"
     shutil.copytree(template / "bin", venv / "bin", symlinks=True)
     shutil.copy(template / "pyvenv.cfg", venv)
@@ -31,7 +36,7 @@ def make_guard(site: Site, original: Path) -> Guard:
     plugins = _copy_pytest_and_plugins(site, venv, original)
     folders = [site_packages(template), site_packages(agents), *_added_folders(agents)]
     (packages / "retort.pth").write_text("".join(f"{each}\n" for each in folders), encoding="utf-8")
-    return Guard(venv, plugins)
+    return CleanVenv(venv, plugins)
 
 
 def _copy_pytest_and_plugins(site: Site, venv: Path, original: Path) -> tuple[str, ...]:

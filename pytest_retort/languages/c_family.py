@@ -1,4 +1,4 @@
-"""What C, C++ and Objective-C share: CMake with ctest, or make; and coverage by gcov."""
+"""C, C++ and Objective-C: CMake with ctest, or make; and coverage by gcov."""
 
 from __future__ import annotations
 
@@ -10,15 +10,19 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from pytest_retort.errors import NotMeasured
-from pytest_retort.languages.common.job import Job, output_of
-from pytest_retort.languages.common.lines import LineHits
+from pytest_retort.languages.common.cases import case, read_junit, read_tap
+from pytest_retort.languages.common.coverage import LineHits, read_gcov
+from pytest_retort.languages.common.job import BuildJob, output_of
 from pytest_retort.languages.common.sources import files_like, remove_output, text_of
-from pytest_retort.languages.common.toolchain import Finding, Ran, Toolchain, command_or, whole_run
-from pytest_retort.languages.common.warnings import warnings_in
-from pytest_retort.languages.protocol import SuiteRequest
-from pytest_retort.languages.reports.cases import case, read_tap
-from pytest_retort.languages.reports.coverage import read_gcov
-from pytest_retort.languages.reports.junit import read_junit
+from pytest_retort.languages.common.toolchain import (
+    Finding,
+    RawResult,
+    Toolchain,
+    command_or,
+    warnings_in,
+    whole_run,
+)
+from pytest_retort.languages.protocol import Language, SuiteRequest
 from pytest_retort.sandboxes.protocol import Completed
 
 WHOLE_RUN = "all"  # the one case of a test program that names none
@@ -45,7 +49,7 @@ class Native(Toolchain):
     project_files = ("CMakeLists.txt", *MAKEFILES)
     runners = ("make",)
 
-    def test(self, job: Job, request: SuiteRequest) -> Ran | None:
+    def test(self, job: BuildJob, request: SuiteRequest) -> RawResult | None:
         if not self.marks_project(job.project):
             return None
         # The counters also show whether the task's own test files were run.
@@ -65,7 +69,7 @@ class Native(Toolchain):
             )
         return frozenset(name.lower() for name in names) - PART_OF_THE_SYSTEM
 
-    def findings(self, job: Job, files: Sequence[Path]) -> Iterable[Finding]:
+    def findings(self, job: BuildJob, files: Sequence[Path]) -> Iterable[Finding]:
         build = Build(job, ["-Wall", "-Wextra", "-Wno-error"])
         output = output_of(build.everything())
         if not any(build.compilers.glob("used-*")):
@@ -73,10 +77,34 @@ class Native(Toolchain):
         return [(build.original(file), line, what) for file, line, what in warnings_in(output)]
 
 
+class C(Native):
+    name = "c"
+    title = "C"
+    version_command = ("cc", "--version")
+    install_hint = "Install gcc or clang, make and CMake 3.21 or later."
+    suffixes = (".c", ".h")
+
+
+class Cpp(Native):
+    name = "cpp"
+    title = "C++"
+    version_command = ("c++", "--version")
+    install_hint = "Install g++ or clang, make and CMake 3.21 or later."
+    suffixes = (".cpp", ".cc", ".cxx", ".hpp", ".hh", ".h")
+
+
+class ObjectiveC(Native):
+    name = "objc"
+    title = "Objective-C"
+    version_command = ("clang", "--version")
+    install_hint = "Install Xcode's command-line tools, or clang and GNUstep Base; make and CMake."
+    suffixes = (".m", ".mm", ".h")
+
+
 class Build:
     """A copy of the work without what was compiled before, built by compilers with our options."""
 
-    def __init__(self, job: Job, options: Sequence[str]) -> None:
+    def __init__(self, job: BuildJob, options: Sequence[str]) -> None:
         self.job, self.compilers = job, job.scratch / "compilers"
         self.by_cmake = (job.project / "CMakeLists.txt").exists()
         # A project one folder down may read files that lie beside it.
@@ -114,18 +142,18 @@ class Build:
         return [(self.original(file), line, ran) for file, line, ran in read_gcov(report)]
 
 
-def _ctest(job: Job, build: Build) -> Ran:
+def _ctest(job: BuildJob, build: Build) -> RawResult:
     job.runner = "ctest"
     build.everything()
     report = job.scratch / "report.xml"
     ctest = build.command("ctest", "--output-on-failure", "--output-junit", str(report))
     result = job.run(ctest, cwd=build.folder / "build")
-    return Ran(
+    return RawResult(
         result=result, cases=read_junit(report) if report.exists() else (), lines=build.lines
     )
 
 
-def _make(job: Job, build: Build, request: SuiteRequest) -> Ran | None:
+def _make(job: BuildJob, build: Build, request: SuiteRequest) -> RawResult | None:
     job.runner = "make"
     if not build.by_cmake:
         build.everything()
@@ -140,10 +168,12 @@ def _make(job: Job, build: Build, request: SuiteRequest) -> Ran | None:
     if compiled and not ran and not result.returncode:
         return None
     cases = read_tap(result.stdout) or [whole_run(WHOLE_RUN, result)]
-    return Ran(result=result, cases=cases, lines=build.lines)
+    return RawResult(result=result, cases=cases, lines=build.lines)
 
 
-def _with_task_files(job: Job, build: Build, ran: Ran, files: Sequence[Path]) -> Ran:
+def _with_task_files(
+    job: BuildJob, build: Build, ran: RawResult, files: Sequence[Path]
+) -> RawResult:
     """The work's build files say what runs, and may leave one of the task's tests out."""
     executed = {file.resolve() for file, _, did_run in build.lines() if did_run}
     cases = [each for each in ran.cases if each.id != WHOLE_RUN]
@@ -162,3 +192,7 @@ def _copy_unless_compiled(source: str, target: str) -> None:
             if file.read(4) in COMPILED:
                 return
         shutil.copy2(source, target)
+
+
+def pytest_retort_languages() -> list[Language]:
+    return [C(), Cpp(), ObjectiveC()]

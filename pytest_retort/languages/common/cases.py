@@ -1,4 +1,4 @@
-"""Test results in the formats of runners that write no JUnit XML, or write it badly."""
+"""Each test's result, from JUnit XML and from the formats of runners that write none."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import os
 import re
 from pathlib import Path
 from typing import Literal
+from xml.etree import ElementTree
 
-from pytest_retort.languages.reports.files import expecting, report_json, report_text, report_xml
-from pytest_retort.languages.reports.junit import MESSAGE_LIMIT
+from pytest_retort.languages.common.sources import expecting, report_json, report_text, report_xml
 from pytest_retort.values.score import CaseResult
 
 Outcome = Literal["passed", "failed", "skipped"]
@@ -33,11 +33,33 @@ XCTEST_CASE = re.compile(
 TAP_LINE = re.compile(r"^(not )?ok\b *(\d*)[ :-]*([^#\n]*)(# *(?i:skip|todo))?", re.MULTILINE)
 COMMON_TEST_SETUP = re.compile(r":(init|end)_per_(suite|group)$")
 
+MESSAGE_LIMIT = 2000
+
 
 def case(case_id: str, word: str, message: str = "") -> CaseResult:
     """A word that we do not know is never a pass."""
     outcome = OUTCOMES.get(word.lower(), "failed")
     return CaseResult(id=case_id, outcome=outcome, message=message.strip()[:MESSAGE_LIMIT])
+
+
+def read_junit(*reports: Path) -> tuple[CaseResult, ...]:
+    """Each case of the reports, as `classname::name`. The suites' own totals are not believed."""
+    cases: list[CaseResult] = []
+    for report in reports:
+        with expecting(report, "a JUnit report"):
+            cases += map(
+                _junit_case, report_xml(report, "testsuites", "testsuite").iter("testcase")
+            )
+    return tuple(cases)
+
+
+def _junit_case(element: ElementTree.Element) -> CaseResult:
+    name, owner = element.get("name", ""), element.get("classname", "")
+    case_id = f"{owner}::{name}" if owner and owner != name else name
+    for tag in ("failure", "error", "skipped"):
+        if (child := element.find(tag)) is not None:
+            return case(case_id, tag, child.get("message") or child.text or "")
+    return case(case_id, "skipped" if element.get("status") in ("disabled", "notrun") else "passed")
 
 
 def read_case_lines(report: Path) -> list[CaseResult]:

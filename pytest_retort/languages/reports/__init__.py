@@ -1,1 +1,0 @@
-"""Readers of the reports that test runners and coverage tools write."""

@@ -1,0 +1,1 @@
+"""The providers' APIs, as the scripted model serves them."""
