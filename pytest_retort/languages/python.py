@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import csv
 import json
+import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
@@ -12,9 +15,10 @@ from pathlib import Path, PurePosixPath
 from pytest_retort.errors import NotMeasured
 from pytest_retort.languages.authored import authored_files
 from pytest_retort.languages.common.caches import downloads
+from pytest_retort.languages.common.sources import text_of
 from pytest_retort.languages.protocol import Environment, Language, Site, SuiteRequest, subfolders
 from pytest_retort.languages.python_parts import packages
-from pytest_retort.languages.python_parts.emptied import emptied
+from pytest_retort.languages.python_parts.packages import installed
 from pytest_retort.languages.python_parts.project import (
     MANIFESTS,
     SETTINGS_FILES,
@@ -22,8 +26,14 @@ from pytest_retort.languages.python_parts.project import (
     requirements,
     tests_in,
 )
-from pytest_retort.languages.python_parts.pytest_run import PytestRun
-from pytest_retort.languages.python_parts.venv import InstallFailed, make_venv, uv_program
+from pytest_retort.languages.python_parts.pytest_run import INSIDE, PytestRun
+from pytest_retort.languages.python_parts.venv import (
+    InstallFailed,
+    make_venv,
+    site_packages,
+    uv_program,
+    venv_of,
+)
 from pytest_retort.process import run_program
 from pytest_retort.sandboxes.protocol import Mount
 from pytest_retort.values.score import SuiteResult
@@ -131,7 +141,7 @@ class Python(Language):
         ).run()
 
     def hollow_tests(self, site: Site, request: SuiteRequest) -> frozenset[str]:
-        with emptied(site, request.project, set(self._sources(request.project))) as copy:
+        with _emptied(site, request.project, set(self._sources(request.project))) as copy:
             result = PytestRun(
                 site=replace(site, timeout=min(site.timeout, HOLLOW_SECONDS)),
                 request=replace(request, project=copy, coverage=False),
@@ -182,6 +192,44 @@ def _is_test_module(name: str) -> bool:
 
 def _is_system_prefix(path: Path) -> bool:
     return str(path) in ("/", "/usr", "/usr/local")
+
+
+@contextmanager
+def _emptied(site: Site, project: Path, sources: Collection[PurePosixPath]) -> Iterator[Path]:
+    """The project with its source emptied: a copy, since a server may be running on it.
+
+    A program that a test starts would still import an installed project whole. So meanwhile each
+    new Python of the venv loads the real source, and its installed copies, as empty.
+    """
+    copy = site.scratch / "emptied"
+    copy.mkdir()
+    for file in authored_files(project):
+        (copy / file).parent.mkdir(parents=True, exist_ok=True)
+        if file in sources:
+            (copy / file).touch()
+        else:
+            shutil.copy(project / file, copy / file)
+    real = [*(project / file for file in sources), *_installed_copies(site)]
+    (site.scratch / "emptier").mkdir()
+    hook = Path(shutil.copy(INSIDE / "retort_emptier.py", site.scratch / "emptier"))
+    hook.with_suffix(".json").write_text(json.dumps([str(file.resolve()) for file in real]))
+    starter = site_packages(venv_of(site)) / "retort_emptier.pth"
+    starter.unlink(missing_ok=True)
+    starter.write_text(f"{hook.parent}\nimport retort_emptier\n", encoding="utf-8")
+    try:
+        yield copy
+    finally:
+        starter.unlink(missing_ok=True)
+
+
+def _installed_copies(site: Site) -> Iterator[Path]:
+    """What `pip install .` made. An editable install's own finder is no copy."""
+    for package in installed(venv_of(site)).values():
+        if package.place_in(site.path):
+            rows = filter(None, csv.reader(text_of(package.folder / "RECORD").splitlines()))
+            for name, *_ in rows:
+                if name.endswith(".py") and not name.startswith(("_editable", "__editable")):
+                    yield package.folder.parent / name
 
 
 def pytest_retort_languages() -> list[Language]:

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from pytest_retort.errors import BenchError
-from pytest_retort.sandboxes.containers import engine
+from pytest_retort.sandboxes.containers import engine, plan
 from pytest_retort.sandboxes.containers.engine import RUN_LABEL
 from pytest_retort.sandboxes.docker import Docker
 from pytest_retort.sandboxes.protocol import Mount
@@ -117,10 +117,8 @@ def test_a_wrong_image_name_is_our_error(root):
 
 
 def test_a_supervisor_that_cannot_start_says_why(docker_engine, root, monkeypatch):
-    from pytest_retort.sandboxes.containers import container, plan
-
     broken = plan.MountedPython(("sh", "-c", "echo no luck >&2"), {}, ())
-    monkeypatch.setattr(container, "mounted_python", lambda: broken)
+    monkeypatch.setattr("pytest_retort.sandboxes.docker.mounted_python", lambda: broken)
     spec = box_spec(root)
     with pytest.raises(BenchError, match=r"did not answer.*no luck"):
         Docker().open(spec)

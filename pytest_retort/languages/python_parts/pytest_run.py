@@ -14,8 +14,7 @@ from pytest_retort.languages.common.job import output_tail
 from pytest_retort.languages.common.sources import json_lines, text_of
 from pytest_retort.languages.common.toolchain import whole_run
 from pytest_retort.languages.protocol import Site, SuiteRequest
-from pytest_retort.languages.python_parts.clean_venv import CleanVenv, make_clean_venv
-from pytest_retort.languages.python_parts.packages import installed
+from pytest_retort.languages.python_parts.packages import CleanVenv, installed, make_clean_venv
 from pytest_retort.languages.python_parts.project import confining_options
 from pytest_retort.languages.python_parts.venv import venv_of
 from pytest_retort.sandboxes.protocol import Completed
