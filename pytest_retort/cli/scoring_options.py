@@ -6,8 +6,8 @@ import argparse
 from pathlib import Path
 
 from pytest_retort.errors import Place
-from pytest_retort.matrix.judge import read_judge
-from pytest_retort.matrix.profiles import read_agents
+from pytest_retort.matrix.profiles import Agents
+from pytest_retort.matrix.schema import JudgeKeys
 from pytest_retort.running.registry import Registry
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.userfiles.node import Node
@@ -55,7 +55,8 @@ def judge_from(
     fields = {key: Node(text, place, key) for key, text in given.items() if text}
     if not fields:
         return None
-    return read_judge(Node(fields, place), read_agents(Node(None, place), registry.agents), task)
+    keys = JudgeKeys.model_validate(Node(fields, place))
+    return Agents({}, registry.agents, Path()).judge(keys, task)
 
 
 def task_and_folder(text: str) -> tuple[str, Path]:

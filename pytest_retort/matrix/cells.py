@@ -2,94 +2,178 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import cache
 
-from pytest_retort.errors import BadInput
-from pytest_retort.matrix.entries import Entry
-from pytest_retort.matrix.fitting import Fitting
-from pytest_retort.matrix.levels import Vocabulary
-from pytest_retort.matrix.resolving import Resolver
+from pytest_retort.errors import BadInput, Place, SettingRefused
+from pytest_retort.matrix.entries import TaskEntry
+from pytest_retort.matrix.known import AgentKind
+from pytest_retort.matrix.levels import KnownLevels
 from pytest_retort.matrix.stacks import Grid, Stack
-from pytest_retort.userfiles.names import unknown
+from pytest_retort.userfiles.names import quote, unknown
 from pytest_retort.values.cell import Cell
 
 _RESOLVED = ("language", "agent", "model", "effort", "prompt", "tooling")
+_SHOWN_TO_AGENT = ("model", "effort", "tooling", "stack")
 
 
-def make_cells(
-    entries: Sequence[Entry],
-    stacks: Sequence[Stack],
-    grid: Grid,
-    vocabulary: Vocabulary,
-    shared: Mapping[str, Any],
-) -> tuple[list[Cell], list[str]]:
-    """The cells, and notes for the header. `shared` holds the fields that all cells have."""
-    fitting = Fitting(vocabulary, stacks, grid.blocks[0].place)
-    cells: list[Cell] = []
-    notes: list[str] = []
-    for entry in entries:
-        name = entry.task.name
-        kept = [
-            stack
-            for stack in stacks
-            if stack.is_for(name) and not any(rule.matches(stack, name) for rule in grid.exclusions)
-        ]
-        if not kept:
-            notes.append(f"No stack runs on {name}.")
-            continue
-        kept = _in_its_languages(entry, kept, notes)
-        for cell in _distinct(entry, kept, fitting, vocabulary, shared):
-            cells.append(cell)
-            cells += (replace(cell, replicate=number) for number in range(2, entry.replicates + 1))
-    return cells, [*notes, *fitting.notes]
+class CellMaker:
+    def __init__(
+        self, stacks: Sequence[Stack], grid: Grid, known: KnownLevels, new_cell: Callable[..., Cell]
+    ) -> None:
+        """`new_cell` is `Cell` with the fields that all of the matrix's cells have in common."""
+        self.notes: dict[str, None] = {}  # for the header, each once
+        self._stacks, self._grid, self._known, self._new_cell = stacks, grid, known, new_cell
+        self._agents, self._common_factors = known.agents, frozenset(known.factors)
+        self._for_model = cache(known.agents.for_model)
+        self._resolved: dict[tuple[str | None, ...], Cell] = {}
+        self._refuse_unread_factors()
+        used = {self._agent(stack) for stack in stacks}
+        self._any_model = any(self._agents.kind_of(name).takes_model for name in used)
 
+    def cells(self, entry: TaskEntry) -> Iterator[Cell]:
+        """By stack, then replicate."""
+        seen: dict[tuple[object, ...], Cell] = {}
+        for typed in self._stacks_for(entry):
+            agent, language = self._agent(typed), _language(typed, entry)
+            if language not in self._known.languages:
+                what = f"language of {entry.task.name}:"
+                raise unknown(what, language, self._known.languages, place=entry.place)
+            stack = self._without_unread_factors(typed, agent)
+            cell = self._cell(entry, stack, agent, language)
+            first = seen.setdefault(_identity(cell), cell)
+            if first is cell:
+                yield cell
+                yield from (replace(cell, replicate=n) for n in range(2, entry.replicates + 1))
+            elif first.factors != cell.factors:
+                raise _same_stack(first, cell, stack)
 
-def _in_its_languages(entry: Entry, stacks: list[Stack], notes: list[str]) -> list[Stack]:
-    task = entry.task
-    if not task.languages:
-        return stacks
-    kept = [stack for stack in stacks if _language(stack, entry) in task.languages]
-    allowed = ", ".join(task.languages)
-    if not kept:
+    def _stacks_for(self, entry: TaskEntry) -> list[Stack]:
+        name, languages = entry.task.name, entry.task.languages
+        stacks = [stack for stack in self._stacks if self._grid.runs(stack, name)]
+        kept = [stack for stack in stacks if not languages or _language(stack, entry) in languages]
+        allowed = ", ".join(languages)
+        if not stacks:
+            self.notes[f"No stack runs on {name}."] = None
+        elif not kept:
+            raise BadInput(
+                f"The task {name} can only be done in {allowed}, and no stack has that.",
+                cure="Add it to the factor `language`, or remove the task.",
+                place=entry.place,
+            )
+        elif len(kept) < len(stacks):
+            self.notes[f"{name} runs only in {allowed}."] = None
+        return kept
+
+    def _agent(self, stack: Stack) -> str:
+        if "agent" in stack.levels:
+            return stack.levels["agent"].text
+        own = ", ".join(self._agents.places)
+        cure = "Name one with the factor `agent`" + (f", such as your {own}." if own else ".")
+        if "model" not in stack.levels:
+            places = [*(level.place for level in stack.levels.values()), self._grid.blocks[0].place]
+            raise BadInput("This stack has no agent and no model.", cure=cure, place=places[0])
+        model, place = stack.levels["model"]
+        if agent := self._for_model(model):
+            return agent
         raise BadInput(
-            f"The task {task.name} can only be done in {allowed}, and no stack has that.",
-            cure="Add it to the factor `language`, or remove the task.",
-            place=entry.place,
+            f"No agent is known for the model {quote(model)}.",
+            cure=f"Check its spelling. Or: {cure}",
+            place=place,
         )
-    if len(kept) < len(stacks):
-        notes.append(f"{task.name} runs only in {allowed}.")
-    return kept
+
+    def _reads(self, kind: AgentKind, factor: str) -> bool:
+        return factor in self._common_factors or factor in kind.factors or "*" in kind.factors
+
+    def _refuse_unread_factors(self) -> None:
+        """Before agents are picked, so that `modle` is called a typo and not a missing model."""
+        stacks = [stack.levels for stack in self._stacks]
+        agents = {levels["agent"].text for levels in stacks if "agent" in levels}
+        models = {levels["model"].text for levels in stacks if "model" in levels}
+        agents.update(filter(None, map(self._for_model, models)))
+        kinds = [self._agents.kind_of(name) for name in agents]
+        readable = self._common_factors.union(*(kind.factors for kind in kinds))
+        firsts = {factor: level for levels in stacks[::-1] for factor, level in levels.items()}
+        for factor, level in firsts.items():
+            if factor not in readable and "*" not in readable:
+                cure = "Any other factor needs a `command` agent or a plugin that reads it."
+                raise unknown("factor", factor, readable, place=level.place, cure=cure)
+
+    def _without_unread_factors(self, stack: Stack, agent: str) -> Stack:
+        """Beside agents that call a model, one that calls none runs without their factors."""
+        kind = self._agents.kind_of(agent)
+        unread = [factor for factor in stack.levels if not self._reads(kind, factor)]
+        if not kind.takes_model and self._any_model:
+            unread += [factor for factor in ("model", "effort") if factor in stack.levels]
+            if unread:
+                note = f"{agent} calls no model, so it runs without {', '.join(unread)}."
+                self.notes[note] = None
+            return replace(stack, levels={f: v for f, v in stack.levels.items() if f not in unread})
+        if unread:
+            raise BadInput(
+                f"The agent {agent} would ignore the factor {unread[0]}, and run the same cell "
+                "once for each level.",
+                cure="Give this agent stacks of its own under `include`, or a matrix of its own.",
+                place=stack.levels[unread[0]].place,
+            )
+        return stack
+
+    def _cell(self, entry: TaskEntry, stack: Stack, agent: str, language: str) -> Cell:
+        """The first replicate. An agent is asked once for each distinct set of settings."""
+        factors = {factor: level.text for factor, level in stack.levels.items()}
+        profile, kind = self._agents.profiles[agent], self._agents.kind_of(agent)
+        key = (
+            entry.task.name,
+            agent,
+            language,
+            *map(factors.get, (*_SHOWN_TO_AGENT, *kind.factors)),
+        )
+        if key not in self._resolved:
+            tooling = factors.get("tooling", "none")
+            cell = self._new_cell(
+                task=entry.task,
+                profile=profile,
+                factors=factors,
+                language=language,
+                model=factors.get("model", profile.model),
+                effort=factors.get("effort"),
+                tooling=tooling,
+                own_tooling=self._known.tooling.get(tooling),
+                limits=entry.limits,
+            )
+            if preset := self._known.presets.get(factors.get("stack", "")):
+                cell = preset.apply(cell, kind)
+            try:
+                self._resolved[key] = kind.resolve(cell)
+            except SettingRefused as refusal:
+                place = self._place(refusal.key.partition(".")[0], entry, stack, agent)
+                raise BadInput(refusal.problem, cure=refusal.cure, place=place) from None
+        prompt = factors.get("prompt", "none")
+        return replace(
+            self._resolved[key],
+            factors=factors,
+            framework=factors.get("framework"),
+            prompt=prompt,
+            prompt_text=self._known.prompts.text(prompt),
+        )
+
+    def _place(self, key: str, entry: TaskEntry, stack: Stack, agent: str) -> Place:
+        """Where the user typed that setting, or else the nearest thing that brought it in."""
+        places = {**entry.limit_places, **self._agents.places.get(agent, {})}
+        if preset := "stack" in stack.levels and self._known.presets.get(
+            stack.levels["stack"].text
+        ):
+            places |= {name: node.place for name, node in preset.settings.items()}
+        places |= {factor: level.place for factor, level in stack.levels.items()}
+        nearest = (places[name] for name in (key, "", "agent", "model") if name in places)
+        return next(nearest, entry.place)
 
 
-def _language(stack: Stack, entry: Entry) -> str:
+def _language(stack: Stack, entry: TaskEntry) -> str:
     if "language" in stack.levels:
         return stack.levels["language"].text
     return entry.task.languages[0] if len(entry.task.languages) == 1 else "python"
-
-
-def _distinct(
-    entry: Entry,
-    stacks: Sequence[Stack],
-    fitting: Fitting,
-    vocabulary: Vocabulary,
-    shared: Mapping[str, Any],
-) -> Iterator[Cell]:
-    resolver = Resolver(entry, vocabulary, shared)
-    seen: dict[tuple[object, ...], Cell] = {}
-    for typed in stacks:
-        agent, language = fitting.agent(typed), _language(typed, entry)
-        if language not in vocabulary.known.languages:
-            languages = vocabulary.known.languages
-            raise unknown(f"language of {entry.task.name}:", language, languages, place=entry.place)
-        stack = fitting.fitted(typed, agent)
-        cell = resolver.cell(stack, agent, language)
-        first = seen.setdefault(_identity(cell), cell)
-        if first is cell:
-            yield cell
-        elif first.factors != cell.factors:
-            raise _same_stack(first, cell, stack)
 
 
 def _identity(cell: Cell) -> tuple[object, ...]:

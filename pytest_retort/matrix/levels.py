@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from pytest_retort.errors import Place
-from pytest_retort.matrix import keys
-from pytest_retort.matrix.known import KnownNames
-from pytest_retort.matrix.presets import Preset
-from pytest_retort.matrix.profiles import Agents
+from pytest_retort.matrix.known import AgentKind
+from pytest_retort.matrix.profiles import Agents, option
 from pytest_retort.matrix.prompt_levels import Prompts
+from pytest_retort.matrix.schema import FACTORS
 from pytest_retort.userfiles.names import find, quote
 from pytest_retort.userfiles.node import Node
-from pytest_retort.values.cell import DEFAULT_EFFORT, EFFORTS, Tooling
+from pytest_retort.values.cell import DEFAULT_EFFORT, EFFORTS, Cell, Tooling
 
 _RESERVED = ("task", "rep", "replicate", "replicates")
 
@@ -26,17 +25,55 @@ class Level(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Vocabulary:
-    known: KnownNames
+class Preset:
+    """A level of adrianco/retort's factor `stack`: a local model with its settings."""
+
+    name: str
+    base_url: str | None
+    settings: Mapping[str, Node]  # `model`, and a profile's options
+
+    def apply(self, cell: Cell, kind: AgentKind) -> Cell:
+        settings = dict(self.settings)
+        model = self._model(cell, settings.pop("model")) if "model" in settings else cell.model
+        for key, node in settings.items():
+            if key not in kind.options:
+                raise node.error(
+                    f"The agent {cell.agent} cannot apply `{key}` of the stack {self.name}.",
+                    "Remove the key, or leave `stack` empty in this agent's rows of the design.",
+                )
+        options = {key: option(node) for key, node in settings.items()}
+        profile = replace(
+            cell.profile,
+            model=model,
+            base_url=cell.profile.base_url or self.base_url,
+            options={**cell.profile.options, **options},
+        )
+        return replace(cell, profile=profile, model=model)
+
+    def _model(self, cell: Cell, served: Node) -> str:
+        typed = cell.factors.get("model")
+        # Such a level is `provider/id`, where the provider is a name for the local server.
+        if typed and served.label() not in (typed, typed.partition("/")[2]):
+            raise served.error(
+                f"The stack {self.name} serves {served.label()}, but its cell asks for {typed}.",
+                "Correct the design's row, or this preset.",
+            )
+        return served.label()
+
+
+@dataclass(frozen=True, kw_only=True)
+class KnownLevels:
+    languages: Collection[str]
+    tools: Collection[str]
     agents: Agents
     prompts: Prompts
     tooling: Mapping[str, Tooling]
-    presets: Mapping[str, Preset] = field(default_factory=dict)
+    presets: Mapping[str, Preset]
 
     @property
     def factors(self) -> Collection[str]:
         """Those that have a meaning for every agent."""
-        return [*keys.FACTORS, "stack"] if self.presets else keys.FACTORS
+        return [*FACTORS, "stack"] if self.presets else FACTORS
 
     def levels(self, factor: str, node: Node) -> list[Level]:
         """A factor's levels: at least one, and none twice."""
@@ -63,7 +100,7 @@ class Vocabulary:
         """A named thing's own spelling, whatever the letter case. Other levels stay as typed."""
         match factor:
             case "language":
-                return node.choice(self.known.languages, "language")
+                return node.choice(self.languages, "language")
             case "agent":
                 return self.agents.level(node)
             case "effort":
@@ -72,7 +109,7 @@ class Vocabulary:
                 cure = f"Or write prompts/{node.label()}.md beside the matrix."
                 return node.choice(self.prompts.names, "prompt", cure)
             case "tooling":
-                levels = {"none", *self.known.tools, *self.tooling}
+                levels = {"none", *self.tools, *self.tooling}
                 return node.choice(levels, "tooling", "Or define it under `tooling`.")
             case "stack" if self.presets:
                 return node.choice(self.presets, "stack preset")
@@ -83,7 +120,7 @@ class Vocabulary:
 
     def _model(self, node: Node) -> str:
         label = node.label()
-        is_several = sum(bool(self.agents.claiming(word)) for word in label.split()) > 1
+        is_several = sum(bool(self.agents.for_model(word)) for word in label.split()) > 1
         if is_several or re.search(r"[,;“”‘’]", label):
             raise node.error(
                 f"{quote(label)} cannot be a model's name.",

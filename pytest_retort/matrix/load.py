@@ -2,30 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+import math
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from pytest_retort.errors import BadInput, Place
-from pytest_retort.matrix import keys
-from pytest_retort.matrix.cells import make_cells
+from pytest_retort.matrix.cells import CellMaker
 from pytest_retort.matrix.design import design_stacks, read_design
-from pytest_retort.matrix.entries import Entry, read_entries, with_checklist
-from pytest_retort.matrix.judge import read_judge
+from pytest_retort.matrix.entries import TaskEntry, read_entries, with_checklist
 from pytest_retort.matrix.known import KnownNames
-from pytest_retort.matrix.levels import Vocabulary
-from pytest_retort.matrix.profiles import read_agents, read_prices
+from pytest_retort.matrix.levels import KnownLevels
+from pytest_retort.matrix.profiles import Agents
 from pytest_retort.matrix.prompt_levels import Prompts
-from pytest_retort.matrix.settings import read_sandbox, with_settings
+from pytest_retort.matrix.schema import MatrixFile, SandboxKeys
 from pytest_retort.matrix.stacks import read_grid
-from pytest_retort.matrix.tooling import read_tooling
-from pytest_retort.matrix.upstream.translate import Translation, is_workspace, translate
-from pytest_retort.matrix.value import Matrix
+from pytest_retort.matrix.upstream import Translation, is_workspace, translate
+from pytest_retort.matrix.value import Expectation, Fraction, Matrix
 from pytest_retort.userfiles.document import read_document
-from pytest_retort.userfiles.node import Node, given
-from pytest_retort.values.cell import Cell, JudgeSettings
-
-_SECTIONS = {"limits": keys.LIMITS, "factors": keys.FACTORS}
+from pytest_retort.userfiles.names import find, unknown
+from pytest_retort.userfiles.text import encoding_notes
+from pytest_retort.values.cell import Cell, JudgeSettings, SandboxSettings
 
 
 def load_matrix(
@@ -40,94 +37,104 @@ def load_matrix(
 ) -> Matrix:
     """The keyword arguments are the command line's. Anything wrong raises BadInput."""
     path = path.absolute()
-    document = read_document(path)
-    file = translate(document, design) if is_workspace(document) else Translation(document)
-    fields = _top_fields(file.document)
-    sections = {key: fields.get(key) or Node(None, Place(path, 1), key) for key in keys.MATRIX}
-    name = experiment or (fields["name"].label() if "name" in fields else path.stem)
-    matrix = with_settings(Matrix(name=name, path=path), fields)
-    vocabulary = Vocabulary(
-        known=known,
-        agents=read_agents(sections["agents"], known.agents),
-        prompts=Prompts(path.parent),
-        tooling=read_tooling(sections["tooling"]),
-        presets=file.presets,
-    )
+    with encoding_notes() as notes:
+        document = read_document(path)
+        source = translate(document, design) if is_workspace(document) else Translation(document)
+        file = MatrixFile.model_validate(source.document)
+        settings = _settings(file)
+        levels = KnownLevels(
+            languages=known.languages,
+            tools=known.tools,
+            agents=Agents(file.agents, known.agents, path.parent),
+            prompts=Prompts(path.parent),
+            tooling={name: keys.value(name) for name, keys in file.tooling.items()},
+            presets=source.presets,
+        )
 
-    entries = read_entries(fields, replicates, sources or {})
-    entries = [file.adjust(entry) for entry in entries]
-    judge = read_judge(sections["judge"], vocabulary.agents, entries[0].task)
-    if judge:
-        entries = [with_checklist(entry) for entry in entries]
+        entries = [source.adjust(entry) for entry in read_entries(file, replicates, sources or {})]
+        judge = levels.agents.judge(file.judge, entries[0].task) if file.judge else None
+        if judge:
+            entries = [with_checklist(entry) for entry in entries]
 
-    grid = read_grid(fields, vocabulary, [entry.task.name for entry in entries])
-    table = file.design
-    if design and file.document is document:
-        table = read_design(design.absolute(), grid.declared())
-    if table:
-        stacks, stack_notes = design_stacks(table, grid, entries)
-        matrix = replace(matrix, design=None)
-    else:
-        stacks, stack_notes = grid.stacks(entries), list(grid.notes)
+        grid = read_grid(file, levels, [entry.task.name for entry in entries])
+        table = source.design
+        if design and source.document is document:
+            table = read_design(design.absolute(), grid.declared())
+        if table:
+            stacks, stack_notes = design_stacks(table, grid, entries)
+            settings["design"] = None
+        else:
+            stacks, stack_notes = grid.stacks(entries), list(grid.notes)
 
-    shared = {
-        "experiment": name,
-        "prices": read_prices(sections["prices"]),
-        "sandbox": read_sandbox(sections["sandbox"], known.sandboxes, sandbox),
-        "judge": judge,
-    }
-    cells, cell_notes = make_cells(entries, stacks, grid, vocabulary, shared)
+        name = experiment or file.name or path.stem
+        box = _sandbox(file.sandbox, known.sandboxes, sandbox)
+        new_cell = partial(Cell, experiment=name, prices=file.prices, sandbox=box, judge=judge)
+        maker = CellMaker(stacks, grid, levels, new_cell)
+        cells = tuple(cell for entry in entries for cell in maker.cells(entry))
     if not cells:
-        raise sections["exclude"].error(
+        raise file.at("exclude").error(
             "This matrix selects nothing: `exclude` removes every cell.", "Exclude less."
         )
-    notes = [*file.notes, *stack_notes, *cell_notes, *_profile_notes(cells, vocabulary, judge)]
+    notes += [*source.notes, *stack_notes, *maker.notes, *_profile_notes(cells, levels, judge)]
     notes += [note for entry in entries for note in entry.task.notes]
-    files = [path, *file.files, *_files(entries, vocabulary)]
-    files += [table.header.file] if table else []
-    return replace(
-        matrix, cells=tuple(cells), notes=tuple(notes), files=tuple(dict.fromkeys(files))
-    )
+    files = [path, *source.files, *_files(entries, levels), *([table.header.file] if table else [])]
+    unique = tuple(dict.fromkeys(files))
+    return Matrix(name=name, path=path, cells=cells, notes=tuple(notes), files=unique, **settings)
 
 
-def _top_fields(document: Node) -> dict[str, Node]:
-    for key, node in document.folded().items():
-        for section, section_keys in _SECTIONS.items():
-            if key in section_keys and key not in keys.MATRIX and not node.anchored:
-                raise node.error(f"Unknown key {key!r} here.", f"It belongs under `{section}`.")
-    fields = given(document.fields(keys.MATRIX))
-    if "tasks" not in fields:
-        raise BadInput(
-            "This matrix has no tasks.",
-            cure="Add `tasks: [rest-api-crud]`, or write a first matrix with `retort init`.",
-            place=document.folded().get("tasks", document).place,
-        )
-    return fields
+def _settings(file: MatrixFile) -> dict[str, Any]:
+    """Those that hold for the whole experiment."""
+    settings = file.given("retries", "attempts", "workspace_root")
+    limits = file.limits.given("total_cost_usd", "wait_hours") if file.limits else {}
+    settings |= {key: math.inf if limit is None else limit for key, limit in limits.items()}
+    if file.expect:
+        settings["expect"] = Expectation(**file.expect.given())
+    if file.design:
+        if len(file.design.given()) != 1:
+            problem = "`design` needs either `fraction` or `runs`."
+            raise file.design.node.error(problem, "Give one of them.")
+        settings["design"] = Fraction(**file.design.given())
+    return settings
+
+
+def _sandbox(
+    keys: SandboxKeys | None, known: Collection[str], chosen: str | None
+) -> SandboxSettings:
+    """`chosen` is the command line's, which beats the file's name and keeps its other keys."""
+    names = {"auto", *known}
+    settings = keys.given() if keys else {}
+    if keys and keys.name:
+        settings["name"] = keys.at("name").choice(names, "sandbox")
+    if chosen is not None:
+        settings["name"] = find(chosen, names)
+        if settings["name"] is None:
+            raise unknown("--retort-sandbox", chosen, names)
+    return SandboxSettings(**settings)
 
 
 def _profile_notes(
-    cells: Sequence[Cell], vocabulary: Vocabulary, judge: JudgeSettings | None
+    cells: Sequence[Cell], levels: KnownLevels, judge: JudgeSettings | None
 ) -> Iterator[str]:
     """A profile that is overridden or unused is an easy way to pay for the wrong thing."""
     overridden = {
         cell.agent for cell in cells if cell.profile.model and "model" in cell.factors
     } - {cell.agent for cell in cells if cell.factors.get("model") == cell.profile.model}
-    if overridden and not vocabulary.presets:
+    if overridden and not levels.presets:
         yield f"The factor `model` replaces the own model of: {', '.join(sorted(overridden))}."
     agents = {cell.agent for cell in cells} | ({judge.profile.name} if judge else set())
     for factor, defined, used in (
-        ("agent", vocabulary.agents.places, agents),
-        ("tooling", vocabulary.tooling, {cell.tooling for cell in cells}),
+        ("agent", levels.agents.places, agents),
+        ("tooling", levels.tooling, {cell.tooling for cell in cells}),
     ):
         if unused := [name for name in defined if name not in used]:
             yield f"Defined, but a level of `{factor}` in no cell: {', '.join(unused)}."
 
 
-def _files(entries: Sequence[Entry], vocabulary: Vocabulary) -> Iterator[Path]:
+def _files(entries: Sequence[TaskEntry], levels: KnownLevels) -> Iterator[Path]:
     for task in (entry.task for entry in entries):
         yield from (task.folder, *task.base_folders)
         if task.repository_folder:
             yield task.repository_folder
-    yield from vocabulary.prompts.own.values()
-    for tooling in vocabulary.tooling.values():
+    yield from levels.prompts.own.values()
+    for tooling in levels.tooling.values():
         yield from (source for source in tooling.files.values() if source.exists())

@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from pytest_retort.errors import BadInput, Place
-from pytest_retort.matrix.entries import Entry
-from pytest_retort.matrix.levels import Level, Vocabulary
+from pytest_retort.matrix.entries import TaskEntry
+from pytest_retort.matrix.levels import KnownLevels, Level
+from pytest_retort.matrix.schema import MatrixFile, RuleKeys
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.userfiles.node import Node
 
@@ -24,9 +25,6 @@ class Stack:
     tasks: Collection[str] | None = None  # None: all
     included: bool = False
 
-    def is_for(self, task: str) -> bool:
-        return self.tasks is None or task in self.tasks
-
 
 @dataclass(frozen=True, kw_only=True)
 class Block:
@@ -37,7 +35,7 @@ class Block:
     tasks: Collection[str] | None = None
     included: bool = False
 
-    def cells(self, entries: Sequence[Entry]) -> int:
+    def cells(self, entries: Sequence[TaskEntry]) -> int:
         stacks = math.prod(len(levels) for levels in self.factors.values())
         return stacks * runs_of_a_stack(self.tasks, entries)
 
@@ -66,7 +64,7 @@ class Grid:
     factors: Factors
     blocks: Sequence[Block]
     exclusions: Sequence[Exclusion] = ()
-    notes: Sequence[str] = field(default_factory=list)
+    notes: Sequence[str] = ()
 
     def declared(self) -> dict[str, dict[str, Level]]:
         """By factor, every level that the file names."""
@@ -76,31 +74,28 @@ class Grid:
                 declared.setdefault(factor, {}).update({level.text: level for level in levels})
         return declared
 
-    def stacks(self, entries: Sequence[Entry]) -> list[Stack]:
+    def runs(self, stack: Stack, task: str) -> bool:
+        is_for_it = stack.tasks is None or task in stack.tasks
+        return is_for_it and not any(rule.matches(stack, task) for rule in self.exclusions)
+
+    def stacks(self, entries: Sequence[TaskEntry]) -> list[Stack]:
         refuse_too_many(sum(block.cells(entries) for block in self.blocks), self.blocks[0].place)
         return [stack for block in self.blocks for stack in block.stacks()]
 
 
-def read_grid(fields: Mapping[str, Node], vocabulary: Vocabulary, tasks: Collection[str]) -> Grid:
-    """`fields` are the whole file's."""
-    absent = Node(None, fields["tasks"].place)
-    section = fields.get("factors", absent)
-    factors = {key: vocabulary.levels(key, node) for key, node in section.folded().items()}
-    further = [
-        _inclusion(rule, factors, vocabulary, tasks)
-        for rule in _rules(fields.get("include", absent))
-    ]
+def read_grid(file: MatrixFile, known: KnownLevels, tasks: Collection[str]) -> Grid:
+    typed = file.factors.node.folded() if file.factors else {}
+    factors = {factor: known.levels(factor, node) for factor, node in typed.items()}
+    further = [_inclusion(rule, factors, known, tasks) for rule in file.include]
     # Without `factors`, the entries of `include` are the whole matrix.
-    crossed = [Block(factors=factors, place=section.place)] if factors or not further else []
+    place = file.at("factors" if file.factors else "tasks").place
+    crossed = [Block(factors=factors, place=place)] if factors or not further else []
     grid = Grid(factors=factors, blocks=[*crossed, *further], notes=_unset(factors, further))
     declared = grid.declared()
-    exclusions = [
-        _exclusion(rule, declared, factors, tasks) for rule in _rules(fields.get("exclude", absent))
-    ]
-    return replace(grid, exclusions=exclusions)
+    return replace(grid, exclusions=[_exclusion(r, declared, factors, tasks) for r in file.exclude])
 
 
-def runs_of_a_stack(tasks: Collection[str] | None, entries: Sequence[Entry]) -> int:
+def runs_of_a_stack(tasks: Collection[str] | None, entries: Sequence[TaskEntry]) -> int:
     return sum(entry.replicates for entry in entries if tasks is None or entry.task.name in tasks)
 
 
@@ -114,16 +109,13 @@ def refuse_too_many(cells: int, place: Place) -> None:
         )
 
 
-def _rules(section: Node) -> list[Node]:
-    rules = [replace(rule, name=f"An entry of `{section.name}`") for rule in section.items()]
-    for rule in rules:
-        if not rule.entries():
-            raise rule.error(f"{rule.name} is empty.", "Name a level, as in {language: go}.")
-    return rules
-
-
-def _tasks(node: Node | None, tasks: Collection[str]) -> frozenset[str] | None:
-    return None if node is None else _chosen(node, tasks, "task")
+def _parts(rule: RuleKeys, tasks: Collection[str]) -> tuple[dict[str, Node], frozenset[str] | None]:
+    """A rule's levels by factor, and its tasks if it names any."""
+    named = rule.node.folded()
+    if not named:
+        raise rule.node.error("This entry is empty.", "Name a level, as in {language: go}.")
+    task = named.pop("task", None)
+    return named, _chosen(task, tasks, "task") if task else None
 
 
 def _chosen(node: Node, known: Collection[str], what: str) -> frozenset[str]:
@@ -133,16 +125,15 @@ def _chosen(node: Node, known: Collection[str], what: str) -> frozenset[str]:
 
 
 def _inclusion(
-    rule: Node, factors: Factors, vocabulary: Vocabulary, tasks: Collection[str]
+    rule: RuleKeys, factors: Factors, known: KnownLevels, tasks: Collection[str]
 ) -> Block:
-    named = rule.folded()
-    only = _tasks(named.pop("task", None), tasks)
+    named, only = _parts(rule, tasks)
     lone = {factor: levels for factor, levels in factors.items() if len(levels) == 1}
-    own = {factor: vocabulary.levels(factor, node) for factor, node in named.items()}
-    agents = [vocabulary.agents.profiles[level.text] for level in own.get("agent", ())]
+    own = {factor: known.levels(factor, node) for factor, node in named.items()}
+    agents = [known.agents.profiles[level.text] for level in own.get("agent", ())]
     if agents and all(profile.model for profile in agents):
         lone.pop("model", None)  # a profile that is asked for by name keeps its own
-    return Block(factors=lone | own, place=rule.place, tasks=only, included=True)
+    return Block(factors=lone | own, place=rule.node.place, tasks=only, included=True)
 
 
 def _unset(factors: Factors, further: Sequence[Block]) -> list[str]:
@@ -155,11 +146,13 @@ def _unset(factors: Factors, further: Sequence[Block]) -> list[str]:
 
 
 def _exclusion(
-    rule: Node, declared: Mapping[str, Collection[str]], factors: Factors, tasks: Collection[str]
+    rule: RuleKeys,
+    declared: Mapping[str, Collection[str]],
+    factors: Factors,
+    tasks: Collection[str],
 ) -> Exclusion:
     """A rule that names what does not exist would leave in the cells that it was meant for."""
-    named = rule.folded()
-    only = _tasks(named.pop("task", None), tasks)
+    named, only = _parts(rule, tasks)
     known = declared
     if only is None:
         known = {factor: [level.text for level in factors[factor]] for factor in factors}

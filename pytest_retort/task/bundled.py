@@ -6,8 +6,9 @@ import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from pytest_retort.userfiles.document import read_document
+import yaml
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 
@@ -29,13 +30,22 @@ def bundled_root() -> Path:
 @functools.cache
 def bundled_tasks() -> Mapping[str, BundledTask]:
     """By name, in the order of tasks/registry.yaml."""
-    root = bundled_root()
     tasks = {}
-    for entry in read_document(root / "registry.yaml").plain()["tasks"]:
+    for entry in _read("registry.yaml")["tasks"]:
         tasks[entry["name"]] = BundledTask(
             name=entry["name"],
             description=entry["description"],
-            folder=root / entry["name"],
+            folder=bundled_root() / entry["name"],
             replaces=tuple(entry.get("replaces", ())),
         )
     return tasks
+
+
+@functools.cache
+def launch_contracts() -> dict[str, str]:
+    """The variables that any task's prompt can use."""
+    return {name: text.strip() for name, text in _read("launch-contract.yaml").items()}
+
+
+def _read(name: str) -> Any:
+    return yaml.safe_load((bundled_root() / name).read_bytes())

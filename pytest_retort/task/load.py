@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, Place
-from pytest_retort.task import keys
+from pytest_retort.task.bundled import launch_contracts
 from pytest_retort.task.parts import refuse_links_out, with_parts
-from pytest_retort.task.prompt import fill_prompt
-from pytest_retort.task.settings import with_settings
+from pytest_retort.task.schema import TaskFile
 from pytest_retort.task.sources import Location, locate, task_file
 from pytest_retort.userfiles.document import read_document
-from pytest_retort.userfiles.node import Node, given
+from pytest_retort.userfiles.names import nearest, quote, unknown
+from pytest_retort.userfiles.node import Node, placed, user_path
 from pytest_retort.userfiles.text import read_text
-from pytest_retort.values.task import Task
+from pytest_retort.values.task import GitSource, Task
+
+_MARK = re.compile(r"\{\{ *([\w-]+) *\}\}")
+_AS_IN_THE_FILE = (
+    *("description", "timeout_minutes", "max_turns", "own_tests", "setup", "test", "leave_out"),
+    *("test_timeout_minutes", "workdir", "env", "pass_env", "services", "image"),
+)
 
 
 def load_task(source: str, *, relative_to: Path | None = None) -> Task:
@@ -33,26 +41,54 @@ def load_task(source: str, *, relative_to: Path | None = None) -> Task:
 
 def _folder_task(location: Location) -> Task:
     lineage = _lineage(location.path)
-    fields: dict[str, Node] = {}
+    nodes: dict[str, Node] = {}
     variables: dict[str, Node] = {}
     for own in reversed(lineage.values()):
-        fields |= own
+        nodes.pop("name", None)  # not inherited
+        nodes |= own
         variables |= own["prompt_vars"].entries() if "prompt_vars" in own else {}
-    if "prompt" not in fields:
-        raise BadInput(
-            "This task has no prompt.",
-            cure="Add `prompt:` with what the agent is to do.",
-            place=Place(task_file(location.path) or location.path, 1),
-        )
-    name = lineage[location.path].get("name")
+    file = TaskFile.model_validate(Node(nodes, Place(task_file(location.path) or location.path, 1)))
+    if not file.prompt:
+        raise file.node.error("This task has no prompt.", "Add `prompt:` with what to do.")
+    name, repository = file.name or location.name, file.repository()
     task = Task(
-        name=name.label() if name else location.name,
-        prompt=fill_prompt(fields["prompt"], variables),
+        name=name,
+        prompt=_filled(file.at("prompt"), variables),
         folder=location.path,
         source=location.source,
         base_folders=tuple(lineage)[1:],
+        languages=tuple(dict.fromkeys(file.languages)),
+        repository=repository,
+        notes=tuple(_notes(name, file, repository)),
+        **file.given(*_AS_IN_THE_FILE),
     )
-    return with_parts(with_settings(task, fields))
+    return with_parts(task)
+
+
+def _notes(name: str, file: TaskFile, repository: GitSource | None) -> Iterator[str]:
+    if file.validation:
+        yield f"{name}: `validation` in its task.yaml has no effect."
+    if repository and not re.fullmatch("[0-9a-fA-F]{7,40}", repository.commit):
+        yield (
+            f"{name} starts from {repository.commit}, which can move: "
+            "name a commit to keep runs comparable."
+        )
+
+
+def _filled(prompt: Node, variables: Mapping[str, Node]) -> str:
+    values = launch_contracts() | {name: node.raw().strip() for name, node in variables.items()}
+    marks = _MARK.findall(prompt.text())
+    for name in marks:
+        # Other marks stay, since a task may be about templates. A near miss is a typo.
+        if name not in values and nearest(name, values, likeness=0.85):
+            raise unknown("prompt variable", name, values, place=prompt.place)
+    for name, node in variables.items():
+        if name not in marks:
+            raise node.error(
+                f"The prompt does not use the variable {quote(name)}.",
+                f"Write {{{{{name}}}}} in the prompt, or remove it.",
+            )
+    return _MARK.sub(lambda mark: values.get(mark[1], mark[0]), prompt.text()).strip() + "\n"
 
 
 def _lineage(folder: Path) -> dict[Path, dict[str, Node]]:
@@ -66,7 +102,8 @@ def _lineage(folder: Path) -> dict[Path, dict[str, Node]]:
                 cure="Correct the path, or write a task with `retort tasks new`.",
             )
         refuse_links_out(folder)
-        lineage[folder] = given(read_document(file).fields(keys.TASK))
+        nodes = TaskFile.nodes(read_document(file))
+        lineage[folder] = {key: node for key, node in nodes.items() if node.value is not None}
         extends = lineage[folder].get("extends")
         if extends is None:
             return lineage
@@ -76,10 +113,10 @@ def _lineage(folder: Path) -> dict[Path, dict[str, Node]]:
 
 
 def _base_folder(extends: Node, folder: Path) -> Path:
-    sibling = extends.path(folder.parent)
-    if "/" not in extends.text() and sibling != folder and task_file(sibling):
-        return sibling
-    with extends.blamed():
+    with placed(extends.place):
+        sibling = user_path(extends.text(), folder.parent)
+        if "/" not in extends.text() and sibling != folder and task_file(sibling):
+            return sibling
         return locate(extends.text(), folder).path
 
 

@@ -8,11 +8,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, Place
-from pytest_retort.task import keys
 from pytest_retort.task.markers import Check
+from pytest_retort.task.schema import RequirementKeys
 from pytest_retort.userfiles.document import read_document
-from pytest_retort.userfiles.names import nearest, quote, unknown
-from pytest_retort.userfiles.node import Node, given
+from pytest_retort.userfiles.names import quote, unknown
 from pytest_retort.values.task import Requirement
 
 REQUIREMENTS_FILE = "REQUIREMENTS.json"
@@ -30,31 +29,17 @@ def read_requirements(path: Path) -> tuple[tuple[Requirement, ...], dict[str, Pl
             'Write {"requirements": [{"id": "R1", "requirement": "..."}]}, or remove the file.',
         )
     requirements, places = [], dict[str, Place]()
-    for item in listed.items():
-        requirement = _read_requirement(replace(item, name="This requirement"))
-        if requirement.id in places:
-            raise item.error(
-                f"Duplicate requirement {quote(requirement.id)}: "
-                f"it is also on line {places[requirement.id].line}.",
+    for keys in map(RequirementKeys.model_validate, listed.items()):
+        if keys.id in places:
+            raise keys.node.error(
+                f"Duplicate requirement {quote(keys.id)}: "
+                f"it is also on line {places[keys.id].line}.",
                 "Give each its own id.",
             )
-        requirements.append(requirement)
-        places[requirement.id] = item.place
+        optional = keys.given("how_to_verify", "hidden_tests")
+        requirements.append(Requirement(id=keys.id, text=keys.requirement, **optional))
+        places[keys.id] = keys.node.place
     return tuple(requirements), places
-
-
-def _read_requirement(item: Node) -> Requirement:
-    # People keep their own columns here, such as a priority. A near miss of ours is a typo.
-    own = [key for key in item.folded() if not nearest(key, keys.REQUIREMENT, likeness=0.7)]
-    fields = item.fields([*keys.REQUIREMENT, *own], required=["id", "requirement"])
-    optional = given(fields)
-    hidden_tests = optional["hidden_tests"].items() if "hidden_tests" in optional else []
-    return Requirement(
-        id=fields["id"].label(),
-        text=fields["requirement"].text(),
-        how_to_verify=fields["how_to_verify"].raw().strip() if "how_to_verify" in fields else "",
-        hidden_tests=tuple(test.text() for test in hidden_tests),
-    )
 
 
 def with_checks(

@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_retort.task import keys
+from pytest_retort.task.schema import SolutionKeys
 from pytest_retort.userfiles.document import read_document
 from pytest_retort.userfiles.names import quote, unknown
-from pytest_retort.userfiles.node import Node, given
+from pytest_retort.userfiles.node import Node
 from pytest_retort.values.task import Edit, Solution
 
 _GATES = ("own-tests", "seed-tests")
@@ -28,7 +28,9 @@ def read_solutions(
     names = {*solutions, *entries}
     for name, entry in entries.items():
         on_disk = solutions.get(name, Solution(name=Node(name, entry.place).label()))
-        solutions[name] = _described(on_disk, entry, names, requirements)
+        solutions[name] = _described(
+            on_disk, SolutionKeys.model_validate(entry), names, requirements
+        )
     return {
         name: replace(solution, languages=_languages(name, solutions, entries) or languages)
         for name, solution in solutions.items()
@@ -41,41 +43,27 @@ def _subfolders(folder: Path) -> tuple[str, ...]:
 
 
 def _described(
-    solution: Solution, entry: Node, names: Collection[str], requirements: Collection[str] | None
+    on_disk: Solution, keys: SolutionKeys, names: Collection[str], ids: Collection[str] | None
 ) -> Solution:
-    fields = given(entry.fields(keys.SOLUTION))
-    if not solution.languages and not fields.keys() & {"base", "edits", "remove"}:
-        raise entry.error(
-            f"The solution {quote(solution.name)} has no files.",
-            f"Put them in solutions/{solution.name}/<language>/, or give it a `base` and `edits`.",
+    if not on_disk.languages and not keys.given("base", "edits", "remove"):
+        raise keys.node.error(
+            f"The solution {quote(on_disk.name)} has no files.",
+            f"Put them in solutions/{on_disk.name}/<language>/, or give it a `base` and `edits`.",
         )
-    lists = {key: node.items() for key, node in fields.items()}
-    languages = tuple(item.label().lower() for item in lists.get("languages", ()))
+    for edit in keys.edits:
+        if not edit.old:
+            raise edit.at("old").error("old is empty.", "Give the text to replace.")
+    if keys.fails and ids is not None:
+        for name, item in zip(keys.fails, keys.at("fails").items(), strict=True):
+            if name not in (*_GATES, *ids) and name.partition("[")[0] not in ids:
+                raise unknown("requirement", name, [*ids, *_GATES], place=item.place)
     return replace(
-        solution,
-        description=fields["description"].raw().strip() if "description" in fields else "",
-        base=fields["base"].choice(names, "solution") if "base" in fields else None,
-        languages=languages or solution.languages,
-        edits=tuple(_edit(item) for item in lists.get("edits", ())),
-        remove=tuple(item.inner_path() for item in lists.get("remove", ())),
-        fails=tuple(_failure(item, requirements) for item in lists.get("fails", ())),
+        on_disk,
+        base=keys.at("base").choice(names, "solution") if keys.base else None,
+        languages=keys.languages or on_disk.languages,
+        edits=tuple(Edit(**edit.given()) for edit in keys.edits),
+        **keys.given("description", "remove", "fails"),
     )
-
-
-def _edit(item: Node) -> Edit:
-    fields = replace(item, name="This edit").fields(keys.EDIT, required=keys.EDIT)
-    if not fields["old"].raw():
-        raise fields["old"].error("old is empty.", "Give the text to replace.")
-    return Edit(file=fields["file"].inner_path(), old=fields["old"].raw(), new=fields["new"].raw())
-
-
-def _failure(item: Node, requirements: Collection[str] | None) -> str:
-    name = item.text()
-    if requirements is None or name in _GATES:
-        return name
-    if name not in requirements and name.partition("[")[0] not in requirements:
-        raise unknown("requirement", name, [*requirements, *_GATES], place=item.place)
-    return name
 
 
 def _languages(

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from pytest_retort.errors import BadInput, Place
-from pytest_retort.userfiles.node import Node
+from pytest_retort.userfiles.names import quote, tidy
+from pytest_retort.userfiles.node import Node, duplicate_key
 from pytest_retort.userfiles.text import read_text
-from pytest_retort.userfiles.tree import Tree, too_deep
 
+MAX_DEPTH = 50
+MAX_VALUES = 100_000  # with every alias written out
+_CHARACTERS_A_VALUE = 100
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = ("", "~", "null", "Null", "NULL")
-_JSON_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[\[\]{}\n]|[^\s,:"\[\]{}]+')
+_PLAIN_TAG = re.compile(r"tag:yaml.org,2002:(str|int|float|bool|null|seq|map)")
+_NO_TEXT = re.compile("[\0\ud800-\udfff]")  # no command line, path or database takes them
 _INDENT = re.compile(r"^[ \t\u00a0]+", re.MULTILINE)
 _TOP_LEVEL = re.compile(r"^(?=[^\s#])", re.MULTILINE)
 _NO_BREAK_AFTER_KEY = re.compile(r"^([ \t\u00a0]*(?:- )?[\w.-]+:)\u00a0", re.MULTILINE)
@@ -31,12 +36,16 @@ def read_document(path: Path) -> Node:
             cure="Remove the ``` lines.",
             place=Place(path, 1),
         )
-    return _read_json(path, text) if path.suffix.lower() == ".json" else _read_yaml(path, text)
+    if path.suffix.lower() == ".json":
+        return _read_json(path, text)
+    return _Builder(path, _with_plain_spaces(text), _yaml_scalar).document()
 
 
 def _read_json(path: Path, text: str) -> Node:
+    """`json` checks the file and reads each scalar. It gives no lines, so YAML's parser does."""
+    read = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).decode
     try:
-        json.loads(text, parse_int=str, strict=False)
+        read(text)
     except json.JSONDecodeError as error:
         raise BadInput(
             f"Broken JSON: {error.msg} (column {error.colno}).",
@@ -44,32 +53,131 @@ def _read_json(path: Path, text: str) -> Node:
             place=Place(path, error.lineno),
         ) from None
     except RecursionError:
-        raise too_deep(Place(path)) from None
-    # The text is valid, so its tokens can be taken in order. `json` itself gives no lines.
-    tree, line = Tree(path), 1
-    for match in _JSON_TOKEN.finditer(text):
-        token = match[0]
-        if token in ("[", "{"):
-            tree.open(line, is_mapping=token == "{")
-        elif token in ("]", "}"):
-            tree.close()
-        elif token.startswith('"'):
-            tree.scalar(json.loads(token, strict=False), line)
-        elif token != "\n":
-            tree.scalar(None if token == "null" else token, line)
-        line += token.count("\n")
-    return tree.root()
+        raise _too_deep(Place(path)) from None
+
+    def scalar(event: Any) -> str | None:
+        typed = text[event.start_mark.index : event.end_mark.index]
+        return read(typed) if event.style else _yaml_scalar(event)
+
+    # The two formats differ in their escapes and odd characters, so YAML sees blanks there.
+    blanked = re.sub(r"\\.|[^\n -~]", lambda match: " " * len(match[0]), text)
+    return _Builder(path, blanked, scalar).document()
 
 
-def _read_yaml(path: Path, text: str) -> Node:
-    text = _with_plain_spaces(text)
-    tree = Tree(path)
-    try:
-        for event in _join_decimal_commas(yaml.parse(text, Loader=_LOADER)):
-            _feed(tree, event, path)
-    except yaml.YAMLError as error:
-        raise _broken_yaml(error, path, text) from None
-    return tree.root()
+def _yaml_scalar(event: Any) -> str | None:
+    is_null = not event.style and not event.tag and event.value in _NULLS
+    return None if is_null else event.value
+
+
+class _Builder:
+    """Works from the parser's events, so that it stops at a limit before the rest is parsed."""
+
+    def __init__(self, path: Path, text: str, scalar: Callable[[Any], str | None]) -> None:
+        self._path, self._text, self._scalar = path, text, scalar
+        events = yaml.parse(text, Loader=_LOADER)
+        kinds = (yaml.NodeEvent, yaml.CollectionEndEvent)
+        self._events = _join_decimal_commas(event for event in events if isinstance(event, kinds))
+        self._anchors: dict[str, Node] = {}
+        self._values = 0
+
+    def document(self) -> Node:
+        try:
+            documents = [node for node in self._nodes(0) if node.value is not None]
+        except yaml.YAMLError as error:
+            raise _broken_yaml(error, self._path, self._text) from None
+        if len(documents) > 1:
+            raise documents[1].error(
+                "A second document starts here.", "Remove the `---` line, or split the file."
+            )
+        return documents[0] if documents else Node(None, Place(self._path, 1))
+
+    def _nodes(self, depth: int) -> Iterator[Node]:
+        """Up to the end of the list or mapping that is open."""
+        for event in self._events:
+            if isinstance(event, yaml.CollectionEndEvent):
+                return
+            place = Place(self._path, event.start_mark.line + 1)
+            if isinstance(event, yaml.AliasEvent):
+                yield self._alias(str(event.anchor), place, depth)
+                continue
+            node = Node(self._value(event, place, depth), place, anchored=bool(event.anchor))
+            if event.anchor:
+                self._anchors[event.anchor] = node
+            yield node
+
+    def _value(self, event: Any, place: Place, depth: int) -> Any:
+        if event.tag and not _PLAIN_TAG.fullmatch(event.tag):
+            raise BadInput(
+                f"The YAML tag {event.tag} is not supported.",
+                cure="Put text that starts with ! in quotes.",
+                place=place,
+            )
+        if isinstance(event, yaml.CollectionStartEvent):
+            self._count((), place, depth)
+            children = tuple(self._nodes(depth + 1))
+            return _mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
+        text = self._scalar(event)
+        if text and _NO_TEXT.search(text):
+            problem = f"{quote(text)} holds an escape that is no character."
+            raise BadInput(problem, cure="Remove it.", place=place)
+        self._count(text, place, depth)
+        return text
+
+    def _alias(self, anchor: str, place: Place, depth: int) -> Node:
+        if anchor not in self._anchors:
+            raise BadInput(
+                f"The alias {quote('*' + anchor)} has no finished anchor above it.",
+                cure="Define the anchor first, or put the text in quotes.",
+                place=place,
+            )
+        self._count(self._anchors[anchor].value, place, depth)
+        return Node(self._anchors[anchor].value, place)
+
+    def _count(self, value: Any, place: Place, depth: int) -> None:
+        """Counts a value and all within it against the limits."""
+        self._values += 1
+        if value is None or isinstance(value, str):
+            self._values += len(value or "") // _CHARACTERS_A_VALUE
+        elif depth >= MAX_DEPTH:
+            raise _too_deep(place)
+        else:
+            children = value if isinstance(value, tuple) else value.values()
+            for child in children:
+                self._count(child.value, place, depth + 1)
+        if self._values > MAX_VALUES:
+            raise BadInput(
+                f"With its aliases written out, this file passes the limit of {MAX_VALUES:,} "
+                "values.",
+                cure="Use fewer aliases, or split it.",
+                place=place,
+            )
+
+
+def _too_deep(place: Place) -> BadInput:
+    return BadInput(
+        f"The nesting passes the limit of {MAX_DEPTH} levels.",
+        cure="Look for a bracket that is not closed.",
+        place=place,
+    )
+
+
+def _mapping(children: tuple[Node, ...]) -> dict[str, Node]:
+    own: dict[str, Node] = {}
+    merged: dict[str, Node] = {}
+    for key_node, value in zip(children[::2], children[1::2], strict=True):
+        if not isinstance(key_node.value, str):
+            raise key_node.error("A key must be text.", "Put the key or the whole value in quotes.")
+        key = tidy(key_node.value)
+        node = Node(value.value, key_node.place, key, value.anchored)
+        if key == "<<":
+            for source in replace(node, name="A merge (<<)").items():
+                for name, inherited in source.entries().items():
+                    merged.setdefault(name, inherited)
+        elif key in own:
+            raise duplicate_key(key, own[key], node)
+        else:
+            own[key] = node
+    return merged | own
 
 
 def _with_plain_spaces(text: str) -> str:
@@ -113,26 +221,6 @@ def _is_split_number(whole: Any, part: Any, after: Any) -> bool:
     )
 
 
-def _feed(tree: Tree, event: Any, path: Path) -> None:
-    line = event.start_mark.line + 1
-    tag = getattr(event, "tag", None)
-    if tag and not re.fullmatch(r"tag:yaml.org,2002:(str|int|float|bool|null|seq|map)", tag):
-        raise BadInput(
-            f"The YAML tag {tag} is not supported.",
-            cure="Put text that starts with ! in quotes.",
-            place=Place(path, line),
-        )
-    if isinstance(event, yaml.ScalarEvent):
-        is_null = not event.style and not tag and event.value in _NULLS
-        tree.scalar(None if is_null else event.value, line, event.anchor)
-    elif isinstance(event, yaml.AliasEvent):
-        tree.alias(str(event.anchor), line)
-    elif isinstance(event, yaml.CollectionStartEvent):
-        tree.open(line, event.anchor, is_mapping=isinstance(event, yaml.MappingStartEvent))
-    elif isinstance(event, yaml.CollectionEndEvent):
-        tree.close()
-
-
 def _broken_yaml(error: yaml.YAMLError, path: Path, text: str) -> BadInput:
     if not isinstance(error, yaml.MarkedYAMLError) or error.problem_mark is None:
         control = re.search("[\x00-\x08\x0b-\x1f\x7f-\x84\x86-\x9f\ufffe\uffff]", text)
@@ -144,7 +232,7 @@ def _broken_yaml(error: yaml.YAMLError, path: Path, text: str) -> BadInput:
     lines = text.rstrip("\n").split("\n")
     line = min(error.problem_mark.line + 1, len(lines))
     if "nesting depth" in str(error.problem):  # libyaml looks ahead, and has a limit of its own
-        return too_deep(Place(path, line))
+        return _too_deep(Place(path, line))
     problem = f"Broken YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line + 1 != line:
         problem += f", {error.context} that starts on line {error.context_mark.line + 1}"

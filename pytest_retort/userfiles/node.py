@@ -1,4 +1,4 @@
-"""A value of a YAML or JSON file: text as typed, with its place, and checked ways to read it."""
+"""A value of a YAML or JSON file: text as typed, with its place."""
 
 from __future__ import annotations
 
@@ -6,15 +6,13 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 from pytest_retort.errors import BadInput, Place
 from pytest_retort.userfiles.names import find, fold, nearest, quote, tidy, unknown
-from pytest_retort.userfiles.numbers import parse_number
 
 MAX_LABEL = 200
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
@@ -27,16 +25,6 @@ class Node:
 
     def error(self, problem: str, cure: str = "") -> BadInput:
         return BadInput(problem, cure=cure, place=self.place)
-
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        """Give this place to an error that has none."""
-        try:
-            yield
-        except BadInput as error:
-            if error.place:
-                raise
-            raise self.error(error.problem, error.cure) from None
 
     @property
     def is_mapping(self) -> bool:
@@ -76,55 +64,10 @@ class Node:
             raise unknown(what or self.name, self.label(), known, place=self.place, cure=cure)
         return found
 
-    def number(self, *, zero: bool = False, most: float = 1e12) -> float:
-        """A number above zero, or from zero on."""
-        text = self.text()
-        mark = "." if "," not in text else None  # a point is decimal in YAML and JSON
-        number = parse_number(text, name=self.name, place=self.place, decimal_mark=mark)
-        if number < 0 or (number == 0 and not zero):
-            raise self._out_of_range("0 or more" if zero else "above 0")
-        if number > most:
-            raise self._out_of_range(f"at most {most:g}")
-        return number
-
-    def integer(self, *, zero: bool = False, most: float = 1e12) -> int:
-        number = self.number(zero=zero, most=most)
-        # 2.000 is two in YAML, and two thousand to much of Europe.
-        parse_number(self.text(), name=self.name, place=self.place)
-        if not number.is_integer():
-            raise self._out_of_range("a whole number")
-        return int(number)
-
-    def boolean(self) -> bool:
-        return self.choice(("true", "false", "yes", "no", "on", "off")) in ("true", "yes", "on")
-
-    def path(self, relative_to: Path) -> Path:
-        with self.blamed():
-            return user_path(self.text(), relative_to)
-
-    def inner_path(self) -> str:
-        """A relative path that stays inside the folder that it starts from."""
-        path = PurePosixPath(self.text().replace("\\", "/"))
-        if path.is_absolute() or ".." in path.parts or path.parts[:1] in (("~",), (".git",)):
-            raise self.error(
-                f"{self.name}: the path {quote(self.text())} leaves the work's folder.",
-                "Give a relative path with no '..', outside .git.",
-            )
-        return str(path)
-
-    def variable(self) -> str:
-        if not _VARIABLE.fullmatch(self.text()):
-            raise self.error(
-                f"{quote(self.text())} cannot name an environment variable.",
-                "Use letters, digits and underscores.",
-            )
-        return self.text()
-
-    def variables(self) -> dict[str, str]:
-        return {
-            Node(name, node.place, self.name).variable(): node.raw()
-            for name, node in self.entries().items()
-        }
+    def path(self) -> Path:
+        """From the folder of its file."""
+        with placed(self.place):
+            return user_path(self.text(), self.place.file.parent)
 
     def items(self) -> list[Node]:
         """A list's items. A lone item needs no list."""
@@ -153,7 +96,7 @@ class Node:
                 raise duplicate_key(key, first, node)
         return folded
 
-    def fields(self, keys: Collection[str], *, required: Collection[str] = ()) -> dict[str, Node]:
+    def fields(self, keys: Collection[str]) -> dict[str, Node]:
         """A mapping with no key but `keys`, and those that only hold anchors."""
         fields = {}
         for key, node in self.folded().items():
@@ -161,9 +104,6 @@ class Node:
                 fields[key] = replace(node, name=key)
             elif not _is_aside(key, node, keys):
                 raise unknown("key", node.name, keys, place=node.place)
-        for key in required:
-            if key not in fields:
-                raise self.error(f"{self.name} has no `{key}`.", f"Add `{key}:` to it.")
         return fields
 
     def plain(self) -> Any:
@@ -181,13 +121,16 @@ class Node:
             found = "a mapping" if self.is_mapping else "a list"
         return self.error(f"{self.name} must be {wanted}, not {found}.", cure)
 
-    def _out_of_range(self, wanted: str) -> BadInput:
-        return self.error(f"{self.name} is {quote(self.text())}.", f"It must be {wanted}.")
 
-
-def given(fields: Mapping[str, Node]) -> dict[str, Node]:
-    """The fields that have a value: a key left empty is a key not given."""
-    return {key: node for key, node in fields.items() if node.value is not None}
+@contextmanager
+def placed(place: Place) -> Iterator[None]:
+    """Gives this place to an error that has none."""
+    try:
+        yield
+    except BadInput as error:
+        if error.place:
+            raise
+        raise BadInput(error.problem, cure=error.cure, place=place) from None
 
 
 def duplicate_key(key: str, first: Node, second: Node) -> BadInput:

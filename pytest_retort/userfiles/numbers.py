@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 
-from pytest_retort.errors import BadInput, Place
+from pytest_retort.errors import BadInput
 from pytest_retort.userfiles.names import quote
 
 _PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
@@ -17,14 +17,13 @@ _GROUPED = {
 }
 
 
-def parse_number(text: str, *, name: str, place: Place, decimal_mark: str | None = None) -> float:
-    """`decimal_mark` settles `1,234` and `1.234`. Without it, they are refused."""
+def parse_number(text: str, name: str, *, unit: str = "", decimal_mark: str | None = None) -> float:
+    """`unit` is `$` or `%`, where one fits. Without `decimal_mark`, `1,234` is refused."""
     readings = _readings(text)
-    if not readings:
+    if not readings or any(sign in text and sign != unit for sign in "$%"):
         raise BadInput(
             f"{name} must be a number, not {quote(text)}.",
             cure="Write digits alone, such as 30 or 0.5.",
-            place=place,
         )
     if not is_ambiguous(text):
         return next(iter(readings.values()))
@@ -33,7 +32,6 @@ def parse_number(text: str, *, name: str, place: Place, decimal_mark: str | None
         raise BadInput(
             f"{name} is {quote(text)}, which could be {small:g} or {large:g}.",
             cure=f"Write {small:.4f} or {large:g}.",
-            place=place,
         )
     return readings[decimal_mark]
 

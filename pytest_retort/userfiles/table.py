@@ -12,6 +12,7 @@ from pathlib import Path
 
 from pytest_retort.errors import BadInput, Place
 from pytest_retort.userfiles.names import fold, quote, tidy
+from pytest_retort.userfiles.node import placed
 from pytest_retort.userfiles.numbers import is_ambiguous, parse_number, shown_decimal_mark
 from pytest_retort.userfiles.text import MEGABYTE, read_text
 
@@ -42,7 +43,7 @@ class Table:
     def place(self, row: Row) -> Place:
         return Place(self.header.file, row.line)
 
-    def number(self, row: Row, column: str) -> float | None:
+    def number(self, row: Row, column: str, unit: str = "") -> float | None:
         """None for an empty cell. The table's other numbers settle what `1,234` means."""
         text = row.cells.get(column, "")
         if not text:
@@ -50,7 +51,8 @@ class Table:
         mark = self._decimal_mark(column) if is_ambiguous(text) else None
         if mark is None and self.delimiter == "," and "," not in text:
             mark = "."
-        return parse_number(text, name=column, place=self.place(row), decimal_mark=mark)
+        with placed(self.place(row)):
+            return parse_number(text, column, unit=unit, decimal_mark=mark)
 
     def _decimal_mark(self, column: str) -> str | None:
         if column not in self._marks:

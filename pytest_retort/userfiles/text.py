@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, Place
@@ -12,38 +15,49 @@ from pytest_retort.errors import BadInput, Place
 MEGABYTE = 2**20
 MAX_BYTES = 4 * MEGABYTE
 
-_MARKS = (  # UTF-32 first: its little-endian mark starts like UTF-16's
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-# Western text has its accents among ASCII letters. A run of high bytes is another script, and
-# a UTF-8 pair beside a byte that is not UTF-8 is a mixture: either would be misread.
-_NOT_WESTERN = re.compile(rb"[\x80-\xff]{4}|[\xc2\xc3][\x80-\xbf]|\xe2\x80")
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+# Few, since each further one takes some Windows-1252 files for its own.
+_CODE_PAGES = ("cp1252", "cp1250", "cp1251", "cp932", "cp949", "gb18030", "big5")
 _SAVE_AS_UTF8 = "Save it as plain text in UTF-8."
+_notes: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 def read_text(path: Path, *, max_bytes: int = MAX_BYTES) -> str:
     """The file's text, with no byte-order mark, and with lines that end in a line feed."""
+    import chardet
+
     data = _read_bytes(path, max_bytes)
+    found = chardet.detect(data, max_bytes=max_bytes, include_encodings=_UNICODE + _CODE_PAGES)
+    encoding = found["encoding"]
     try:
-        text = _decode(data)
+        text = data.decode(encoding) if encoding else None
     except UnicodeDecodeError as error:
-        raise BadInput(
-            "Cannot tell how this file's text is encoded.",
-            cure=_SAVE_AS_UTF8,
-            place=Place(path, data.count(b"\n", 0, error.start) + 1),
-        ) from None
-    if "\0" in text:
+        place = Place(path, data.count(b"\n", 0, error.start) + 1)
+        raise BadInput(f"This is not valid {encoding}.", cure=_SAVE_AS_UTF8, place=place) from None
+    if text is None or "\0" in text:
         raise BadInput("This is not a text file.", cure=_SAVE_AS_UTF8, place=Place(path))
-    # Old Windows tools end a file with Ctrl-Z.
-    text = text.lstrip("\ufeff").rstrip("\x1a")
-    return re.sub(r"\r\r?\n?", _line_feeds, text) if "\r" in text else text
+    if str(encoding).lower() not in _UNICODE:
+        _tell(f"{path} is not Unicode, and was read as {encoding}. To be sure, save it in UTF-8.")
+    text = text.lstrip("\ufeff").rstrip("\x1a")  # old Windows tools end a file with Ctrl-Z
+    return re.sub(r"\r(?:\r?\n)?", "\n", text)
 
 
-def _line_feeds(ending: re.Match[str]) -> str:
-    return "\n\n" if ending[0] == "\r\r" else "\n"
+@contextmanager
+def encoding_notes() -> Iterator[list[str]]:
+    """Collects what `read_text` says of the encodings that it took, in place of printing it."""
+    notes: list[str] = []
+    token = _notes.set(notes)
+    try:
+        yield notes
+    finally:
+        _notes.reset(token)
+
+
+def _tell(note: str) -> None:
+    if (notes := _notes.get()) is None:
+        print(note, file=sys.stderr)
+    elif note not in notes:
+        notes.append(note)
 
 
 def _read_bytes(path: Path, max_bytes: int) -> bytes:
@@ -63,19 +77,3 @@ def _read_bytes(path: Path, max_bytes: int) -> bytes:
             place=Place(path),
         )
     return data
-
-
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    start = data[:200]
-    if start.count(0) > len(start) // 4:
-        big_endian = start[0::2].count(0) > start[1::2].count(0)
-        return data.decode("utf-16-be" if big_endian else "utf-16-le")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        if _NOT_WESTERN.search(data):
-            raise
-        return data.decode("cp1252")

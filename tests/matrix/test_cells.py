@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_retort.errors import BadInput
-from pytest_retort.matrix import keys
-from tests.support.userfiles import refusal, seeded
+from pytest_retort.matrix.schema import MatrixFile
+from tests.support.userfiles import MATRIX_KEYS, refusal, seeded
 
 
 def stacks(matrix):
@@ -122,6 +122,14 @@ def test_a_prompt_beside_the_matrix_wins(load, tmp_path):
     assert "empty" in refusal(load, text, {"prompts/terse.md": " "}).problem
 
 
+def test_the_header_names_the_encoding_of_a_file_that_is_not_unicode(load, tmp_path):
+    prompt = {"a/task.yaml": "prompt: Dodaj książkę".encode("cp1250")}
+    matrix = load("tasks: a\nfactors: {agent: noop}", prompt)
+    assert matrix.cells[0].task.prompt == "Dodaj książkę\n"
+    [note] = matrix.notes
+    assert note.startswith(f"{tmp_path}/a/task.yaml is not Unicode, and was read as Windows-1250.")
+
+
 PLAIN = "tasks: a\nfactors: {model: gpt-5}\n"
 MINE = "tasks: a\nagents: {mine: {kind: command}}\n"
 HUGE = MINE + "factors:\n  agent: mine\n" + "".join(f"  f{n}: [a, b]\n" for n in range(40))
@@ -144,6 +152,11 @@ HUGE = MINE + "factors:\n  agent: mine\n" + "".join(f"  f{n}: [a, b]\n" for n in
         (PLAIN + "limits:\n  timeout: 5", 4, "Did you mean 'timeout_minutes'?"),
         (PLAIN + "limits:\n  cost_usd: 0", 4, "`none` for no limit"),
         (PLAIN + "limits:\n  max_turns: 13", 4, "would ignore max_turns"),
+        (PLAIN + "limits:\n  cost_usd: 50%", 4, "must be a number, not '50%'"),
+        (PLAIN + "limits:\n  timeout_minutes: $30", 4, "must be a number, not '$30'"),
+        (PLAIN + "expect: {pass_rate: $1}", 3, "must be a number"),
+        (PLAIN + "replicates: 200%", 3, "must be a number"),
+        (PLAIN + "design: cells.csv", 3, "--retort-design"),
         (PLAIN + "sandbox: doker", 3, "Did you mean 'docker'?"),
         (PLAIN + "expect: {pass_rate: 80}", 3, "at most 1"),
         (PLAIN + "design: {fraction: 0.5, runs: 2}", 3, "either"),
@@ -213,19 +226,18 @@ def test_the_cells_are_the_product_less_the_excluded(load, exclude, replicates):
     )
 
 
-TABLES = [table for name, table in vars(keys).items() if name.isupper() and type(table) is dict]
 WORDS = st.sampled_from(["a", "codex", "gpt-5", "none", "1", "", "~x/\0", "levels", "task", "'"])
 ANYTHING = st.recursive(
     WORDS | st.none(),
     lambda inner: (
         st.lists(inner, max_size=2)
-        | st.dictionaries(WORDS | st.sampled_from(sorted(set().union(*TABLES))), inner, max_size=2)
+        | st.dictionaries(WORDS | st.sampled_from(sorted(MATRIX_KEYS)), inner, max_size=2)
     ),
     max_leaves=4,
 )
 
 
-@pytest.mark.parametrize("key", keys.MATRIX)
+@pytest.mark.parametrize("key", MatrixFile.model_fields)
 @settings(seeded, max_examples=25)
 @given(ANYTHING)
 def test_any_value_of_any_key_is_read_or_refused(load, key, value):

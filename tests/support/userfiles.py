@@ -8,8 +8,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pytest_retort.errors import BadInput, SettingRefused
+from pytest_retort.matrix import schema
 from pytest_retort.matrix.known import KnownNames
 
+MATRIX_KEYS = {key for part in vars(schema).values() for key in getattr(part, "model_fields", ())}
 seeded = settings(
     derandomize=True,
     database=None,

@@ -5,15 +5,32 @@ import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from pytest_retort.errors import BadInput
+from pytest_retort.matrix.schema import Share
 from pytest_retort.userfiles.document import read_document
+from pytest_retort.userfiles.schema import Count, Dollars, Positive
 from tests.support.userfiles import refusal, seeded, write
 
 
 @pytest.fixture
 def read(tmp_path):
     return lambda text, name="f.yaml": read_document(write(tmp_path, {name: text}) / name)
+
+
+def value_of(document, kind):
+    return TypeAdapter(kind).validate_python(document.entries()["a"])
+
+
+def test_json_is_read_by_its_own_rules_and_not_by_yamls(read):
+    text = '{"a":"\\ud83d\\ude00 \\/ \\\\\\" é\x85\u2028",\n\t"b":[true,null,"null","x\n y",1.10]}'
+    document = read(text.encode(), "f.json")
+    assert document.plain() == {
+        "a": '😀 / \\" é\x85\u2028',
+        "b": ["true", None, "null", "x\n y", "1.10"],
+    }
+    assert document.entries()["b"].place.line == 2
 
 
 def test_scalars_stay_as_typed(read):
@@ -70,7 +87,7 @@ NESTED_BY_ALIAS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for
         ("f.json", '{"a": 1,\n"a": 2}', 2, "Duplicate key 'a'"),
         ("f.yaml", "a: 1\nb: [1, 2\nc: 3", 3, "starts on line 2"),
         ("f.yaml", "a:\n  b: 1\n\tc: 2", 3, "tabs and spaces"),
-        ("f.yaml", "a: 1\nb: \x07", 2, "control character"),
+        ("f.yaml", f"a: {'x' * 200}\nb: \x07", 2, "control character"),
         ("f.yaml", "a: 1\n---\nb: 2", 3, "second document"),
         ("f.yaml", "a: &a [*a]", 1, "no finished anchor"),
         ("f.yaml", "a: !!python/name:os.getcwd ''", 1, "tag"),
@@ -97,23 +114,27 @@ def test_keys_that_differ_only_in_case_are_duplicates(read):
 @pytest.mark.parametrize(
     ("text", "number"),
     [
-        *[("0,5", 0.5), ("0,250", 0.25), ("1.234,5", 1234.5), ("1,234.5", 1234.5), ("$5", 5)],
-        *[("1 500", 1500), ("80%", 0.8), ("1.250", 1.25), ("1e3", 1000), ("1,000,000", 1e6)],
+        *[("0,5", 0.5), ("0,250", 0.25), ("1.234,5", 1234.5), ("1,234.5", 1234.5)],
+        *[("1 500", 1500), ("1.250", 1.25), ("1e3", 1000), ("1,000,000", 1e6)],
     ],
 )
 def test_numbers_as_people_write_them(read, text, number):
-    assert read(f"a: {text}").entries()["a"].number() == number
+    assert value_of(read(f"a: {text}"), Positive) == number
+
+
+def test_a_unit_is_read_where_it_fits(read):
+    assert (value_of(read("a: $5"), Dollars), value_of(read("a: 80%"), Share)) == (5, 0.8)
 
 
 @pytest.mark.parametrize(
-    "text", ["1,500", "nan", ".inf", "1e999", "-1", "0", "soon", "1,2,3", "[]"]
+    "text", ["1,500", "nan", ".inf", "1e999", "-1", "0", "soon", "1,2,3", "[]", "$5", "5%"]
 )
 def test_what_is_not_plainly_a_positive_number_is_refused(read, text):
-    assert refusal(read(f"\nb: 1\na: {text}").entries()["a"].number).place.line == 2
+    assert refusal(value_of, read(f"\nb: 1\na: {text}"), Positive).place.line == 2
 
 
 def test_a_count_with_a_point_is_not_guessed(read):
-    assert "2 or 2000" in refusal(read("a: 2.000").entries()["a"].integer).problem
+    assert "2 or 2000" in refusal(value_of, read("a: 2.000"), Count).problem
 
 
 WORDS = st.text(st.characters(codec="utf-8", min_codepoint=1), max_size=8)

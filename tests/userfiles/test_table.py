@@ -33,7 +33,8 @@ def read(tmp_path):
 def test_a_table_is_the_same_however_it_was_saved(read, text):
     table = read(text)
     assert table.columns == ("model", "cost_usd")
-    assert [(r.cells["model"], table.number(r, "cost_usd")) for r in table.rows] == [("a b", 1.5)]
+    [row] = table.rows
+    assert (row.cells["model"], table.number(row, "cost_usd", "$")) == ("a b", 1.5)
 
 
 def test_rows_know_their_lines(read):

@@ -19,15 +19,31 @@ def test_text_is_the_same_however_it_was_saved(tmp_path, encoding, ending):
 
 
 @pytest.mark.parametrize(
+    ("text", "encoding", "said"),
+    [
+        ("prompt: Dodaj książkę", "cp1250", "read as Windows-1250"),
+        ("a: 1\nname: привет", "cp1251", "read as Windows-1251"),
+        ("name: Größe", "cp1252", "read as Windows-1252"),
+        ("name: Größe", "utf-16-be", None),
+        ("a: ~{ab~} +AGE-", "ascii", None),
+        pytest.param("a" * 300_000 + "é", "utf-8", None, id="an accent far down"),
+    ],
+)
+def test_an_encoding_is_named_unless_it_is_unicode(tmp_path, capsys, text, encoding, said):
+    assert read_text(write(tmp_path, {"f": text.encode(encoding)}) / "f") == text
+    printed = capsys.readouterr().err
+    assert said in printed if said else printed == ""
+
+
+@pytest.mark.parametrize(
     "data",
     [
-        "a: 1\nname: привет".encode("cp1251"),
         "a: é\nname: ".encode() + "é".encode("cp1252"),
         codecs.BOM_UTF16_LE + b"a\0\n\0b",
     ],
-    ids=["another script", "two encodings", "cut off"],
+    ids=["two encodings", "cut off"],
 )
-def test_an_encoding_that_would_be_a_guess_is_refused(tmp_path, data):
+def test_an_encoding_that_breaks_off_is_refused(tmp_path, data):
     error = refusal(read_text, write(tmp_path, {"f": data}) / "f")
     assert (error.place.line, error.cure) == (2, "Save it as plain text in UTF-8.")
 

@@ -34,6 +34,7 @@ SCORES = (
     *("requirement_coverage", "code_quality", "test_coverage", "defect_rate", "maintainability"),
     *("idiomatic", "token_efficiency", "factual_accuracy", "runtime", "agent_steps"),
 )
+UNITS = {"cost_usd": "$"} | dict.fromkeys(SCORES, "%")
 
 
 def read_file(path: Path, owner: str) -> list[ForeignRow]:
@@ -86,7 +87,9 @@ def _read_csv(path: Path) -> list[ForeignRow]:
     rows = []
     for row in table.rows:
         numbers = {
-            name: None if row.cells.get(name, "").lower() in UNKNOWN else table.number(row, name)
+            name: None
+            if row.cells.get(name, "").lower() in UNKNOWN
+            else table.number(row, name, UNITS.get(name, ""))
             for name in ("replicate", *FIGURES, *SCORES)
         }
         with _blaming(table.place(row)):

@@ -1,1 +1,0 @@
-"""adrianco/retort's experiment files, translated into a matrix of ours."""
