@@ -29,10 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    tally = import_results(arguments.sources, arguments.dir, owner=arguments.owner)
+    counts = import_results(arguments.sources, arguments.dir, owner=arguments.owner)
     summary = (
-        f"Imported {plural(tally.new, 'new run')} into {arguments.dir}; "
-        f"{tally.updated:,} updated, {tally.unchanged:,} already there."
+        f"Imported {plural(counts.new, 'new run')} into {arguments.dir}; "
+        f"{counts.updated:,} updated, {counts.unchanged:,} already there."
     )
     print_document([Sentence(summary)], "text")
     return 0

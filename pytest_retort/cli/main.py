@@ -57,9 +57,9 @@ def build_parser(chosen: Sequence[str] = tuple(COMMANDS)) -> argparse.ArgumentPa
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    arguments, strangers = build_parser(words[:1]).parse_known_args(words)
-    if strangers:  # with the subcommand's usage, where argparse would show the top level's
-        arguments.refuse(f"unrecognized arguments: {' '.join(strangers)}")
+    arguments, unknown = build_parser(words[:1]).parse_known_args(words)
+    if unknown:  # with the subcommand's usage, where argparse would show the top level's
+        arguments.refuse(f"unrecognized arguments: {' '.join(unknown)}")
     try:
         return int(arguments.run_command(arguments))
     except RetortError as error:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import argparse
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from pytest_retort.cli.options import selection_from
 from pytest_retort.errors import BadInput
 from pytest_retort.reports.document import Document, Heading, Sentence
 from pytest_retort.reports.marks import caveats
@@ -50,3 +52,11 @@ def no_runs(results_dir: Path, selection: Selection | None = None) -> Document:
         "use retort import, or name another folder with --dir."
     )
     return [Sentence(text) for text in (advice, *(selection.notes() if selection else ()))]
+
+
+def print_report(arguments: argparse.Namespace, report: Callable[[Selection], Document]) -> int:
+    """Of the runs that the filters select, if there are any."""
+    selection = selection_from(arguments)
+    document = report(selection) if selection.runs else no_runs(arguments.dir, selection)
+    print_document(document, arguments.format)
+    return 0

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import argparse
 
-from pytest_retort.cli.options import add_report_options, selection_from
-from pytest_retort.cli.output import no_runs, print_document
+from pytest_retort.cli.options import add_report_options
+from pytest_retort.cli.output import print_document, print_report
 from pytest_retort.reports.columns import RESULT_COLUMNS, Sizes, result_row
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.marks import caveats
@@ -31,13 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     whole = arguments.all or arguments.format in ("json", "csv")
-    if arguments.run:
-        document = _one_run(arguments, whole)
-    elif (selection := selection_from(arguments)).runs:
-        document = _list_runs(selection, whole)
-    else:
-        document = no_runs(arguments.dir, selection)
-    print_document(document, arguments.format)
+    if not arguments.run:
+        return print_report(arguments, lambda selection: _list_runs(selection, whole))
+    print_document(_one_run(arguments, whole), arguments.format)
     return 0
 
 

@@ -71,7 +71,7 @@ def _status(results_dir: Path, live: list[str]) -> Document:
     if unknown := sum(each.unknown_costs for each in sessions):
         document.append(Sentence(f"The spend leaves out runs of unknown cost: {unknown}."))
     if not live and sum(sessions[0].done.values()) < sessions[0].total:
-        document.append(Sentence("It stopped early. --retort-resume goes on from there."))
+        document.append(Sentence("It stopped early. Continue it with --retort-resume."))
     return document
 
 

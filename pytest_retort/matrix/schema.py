@@ -16,9 +16,9 @@ from pytest_retort.userfiles.schema import (
     FromZero,
     InnerPath,
     Label,
-    Limit,
     Many,
     Named,
+    OrNone,
     Positive,
     Prose,
     Scalar,
@@ -59,15 +59,15 @@ class RuleKeys(FactorKeys):
 
 
 class RunLimitKeys(Section):
-    timeout_minutes: Limit[Positive] = key("The agent's time for one run. Default: 30.")
-    stall_minutes: Limit[Positive] = key("Its time with no sign of life.")
-    max_turns: Limit[Count] = key("Its requests to the model.")
-    cost_usd: Limit[Annotated[float, Field(gt=0, le=1e12), number("$")]] = key("One run's cost.")
+    timeout_minutes: OrNone[Positive] = key("The agent's time for one run. Default: 30.")
+    stall_minutes: OrNone[Positive] = key("Its time with no activity.")
+    max_turns: OrNone[Count] = key("Its requests to the model.")
+    cost_usd: OrNone[Annotated[float, Field(gt=0, le=1e12), number("$")]] = key("One run's cost.")
 
 
 class LimitKeys(RunLimitKeys):
-    total_cost_usd: Limit[Dollars] = key("The cost of the whole experiment.")
-    wait_hours: Limit[FromZero] = key("The wait for a quota to reset. Default: 6.")
+    total_cost_usd: OrNone[Dollars] = key("The cost of the whole experiment.")
+    wait_hours: OrNone[FromZero] = key("The wait for a quota to reset. Default: 6.")
 
 
 class TaskEntryKeys(RunLimitKeys):

@@ -87,7 +87,7 @@ def requirement_rows(launch: Launch, name: str, score: Score) -> Iterator[Row]:
 def _verdict_columns(launch: Launch, score: Score | None) -> Row:
     scoring_bench = score.bench if score else {}
     bench = digest(launch.bench, launch.versions, scoring_bench)
-    # A score with no bench only measures an imported run's files: the imported verdict stands.
+    # A score with no setup only measures an imported run's files: the imported verdict stands.
     if launch.imported and not scoring_bench:
         names = ("status", "reason", "requirement_coverage", "judge_model")
         return {"bench": bench} | {name: getattr(launch.imported, name) for name in names}
@@ -103,7 +103,7 @@ def _verdict_columns(launch: Launch, score: Score | None) -> Row:
 
 def runs_from(cursor: sqlite3.Cursor, runs_dir: Path) -> list[Run]:
     """The cursor selects COLUMNS from the view."""
-    parse = cache(json.loads)  # most runs repeat their factors and bench, and so share them
+    parse = cache(json.loads)  # most runs repeat their factors and setup, and so share them
     runs = []
     for values in cursor:
         row = dict(zip(COLUMNS, values, strict=True))

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, Place
 from pytest_retort.task.bundled import launch_contracts
-from pytest_retort.task.parts import refuse_links_out, with_parts
+from pytest_retort.task.markers import find_checks
+from pytest_retort.task.requirements import REQUIREMENTS_FILE, read_requirements, with_checks
 from pytest_retort.task.schema import TaskFile
+from pytest_retort.task.solutions import read_solutions
 from pytest_retort.task.sources import Location, locate, task_file
 from pytest_retort.userfiles.document import read_document
 from pytest_retort.userfiles.names import nearest, quote, unknown
@@ -22,6 +26,7 @@ _AS_IN_THE_FILE = (
     *("description", "timeout_minutes", "max_turns", "own_tests", "setup", "test", "leave_out"),
     *("test_timeout_minutes", "workdir", "env", "pass_env", "services", "image"),
 )
+_FOLDERS = ("seed", "checks", "hidden-tests", "solutions")
 
 
 def load_task(source: str, *, relative_to: Path | None = None) -> Task:
@@ -49,7 +54,9 @@ def _folder_task(location: Location) -> Task:
         variables |= own["prompt_vars"].entries() if "prompt_vars" in own else {}
     file = TaskFile.model_validate(Node(nodes, Place(task_file(location.path) or location.path, 1)))
     if not file.prompt:
-        raise file.node.error("This task has no prompt.", "Add `prompt:` with what to do.")
+        raise file.node.error(
+            "This task has no prompt.", "Add `prompt:` with what the agent is to do."
+        )
     name, repository = file.name or location.name, file.repository()
     task = Task(
         name=name,
@@ -62,7 +69,7 @@ def _folder_task(location: Location) -> Task:
         notes=tuple(_notes(name, file, repository)),
         **file.given(*_AS_IN_THE_FILE),
     )
-    return with_parts(task)
+    return _with_parts(task)
 
 
 def _notes(name: str, file: TaskFile, repository: GitSource | None) -> Iterator[str]:
@@ -101,7 +108,7 @@ def _lineage(folder: Path) -> dict[Path, dict[str, Node]]:
                 f"{folder} is not a task: it has no task.yaml.",
                 cure="Correct the path, or write a task with `retort tasks new`.",
             )
-        refuse_links_out(folder)
+        _refuse_links_out(folder)
         nodes = TaskFile.nodes(read_document(file))
         lineage[folder] = {key: node for key, node in nodes.items() if node.value is not None}
         extends = lineage[folder].get("extends")
@@ -137,3 +144,66 @@ def _repository_task(location: Location) -> Task:
         source=location.source,
         repository=location.repository,
     )
+
+
+def _with_parts(task: Task) -> Task:
+    """With what lies beside task.yaml: seed, checks, hidden tests, requirements and solutions."""
+    seed, checks_folder, hidden_tests, solutions = (_part(task, name) for name in _FOLDERS)
+    task = replace(
+        task,
+        seed_folder=seed,
+        checks_folder=checks_folder,
+        hidden_tests_folder=hidden_tests,
+        solutions_folder=solutions,
+    )
+    checks = find_checks(checks_folder) if checks_folder else []
+    ids = None if hidden_tests else [check.id for check in checks]
+    if file := _part(task, REQUIREMENTS_FILE):
+        requirements, places = read_requirements(file)
+        task = replace(
+            task, requirements=with_checks(requirements, checks), requirement_places=places
+        )
+        ids = list(places)
+    if solutions:
+        known = read_solutions(solutions, requirements=ids, languages=task.languages)
+        task = replace(task, solutions=known)
+    return task
+
+
+def _refuse_links_out(folder: Path) -> None:
+    """A link could hand the agent a check, or a file of the user's."""
+    for entry in folder.iterdir():
+        if entry.is_symlink() and not entry.name.startswith("."):
+            _check_link(entry, folder)
+        if entry.name.lower() in _FOLDERS and entry.is_dir():
+            inside = entry.resolve() if entry.name.lower() == "seed" else folder
+            for link in _links(entry):
+                _check_link(link, inside)
+
+
+def _part(task: Task, name: str) -> Path | None:
+    """The task's own, or else that of the nearest task that it extends; in any letter case."""
+    for folder in (task.folder, *task.base_folders):
+        for entry in sorted(folder.iterdir()):
+            if entry.name.lower() == name.lower() and entry.is_dir() == (name in _FOLDERS):
+                return entry
+    return None
+
+
+def _links(folder: Path) -> Iterator[Path]:
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_symlink():
+                yield Path(entry.path)
+            elif entry.is_dir():
+                yield from _links(Path(entry.path))
+
+
+def _check_link(link: Path, inside: Path) -> None:
+    target = Path(os.path.realpath(link))  # unlike Path.resolve, it survives a loop
+    if not target.is_relative_to(inside):
+        raise BadInput(
+            f"This link leaves the folder {inside}: it leads to {target}.",
+            cure="Replace it with a copy, or remove it.",
+            place=Place(link),
+        )

@@ -14,7 +14,7 @@ from pytest_retort.userfiles.schema import (
     Count,
     InnerPath,
     Label,
-    Language,
+    LanguageName,
     Many,
     Positive,
     Prose,
@@ -127,7 +127,7 @@ class TaskFile(Section):
         "Text for each {{name}} in the prompt."
     )
     extends: Text | None = key("A task that gives every key and part that this one lacks.")
-    languages: Many[Language] = key("The languages that it can be done in. Default: any.", ())
+    languages: Many[LanguageName] = key("The languages that it can be done in. Default: any.", ())
     timeout_minutes: Positive | None = key("The agent's time, unless the matrix sets it.")
     max_turns: Count | None = key("The agent's requests to the model, unless the matrix sets them.")
     own_tests: OwnTests = key("Whether the work must have tests.", "required")
@@ -183,4 +183,4 @@ class SolutionKeys(Section):
     fails: Many[Text] = ()
     edits: Many[EditKeys] = ()
     remove: Many[InnerPath] = ()
-    languages: Many[Language] = ()
+    languages: Many[LanguageName] = ()

@@ -195,7 +195,7 @@ def _or_else(other: Callable[[dict[str, Any]], Any]) -> GetPydanticSchema:
 
 
 _NONE = WrapValidator(_limit)
-Limit = Annotated[T | None, _NONE, _or_else(lambda _: {"const": "none"})]
+OrNone = Annotated[T | None, _NONE, _or_else(lambda _: {"const": "none"})]
 Many = Annotated[tuple[T, ...], BeforeValidator(Node.items), _or_else(lambda many: many["items"])]
 Named = Annotated[dict[str, T], BeforeValidator(_by_name)]
 
@@ -203,7 +203,7 @@ Verbatim = Annotated[str, read_by(Node.raw, Scalar)]
 Prose = Annotated[str, read_by(lambda node: node.raw().strip())]  # may be empty
 Text = Annotated[str, read_by(Node.text)]
 Label = Annotated[str, read_by(Node.label, Scalar)]
-Language = Annotated[str, read_by(lambda node: node.label().lower())]
+LanguageName = Annotated[str, read_by(lambda node: node.label().lower())]
 Url = Annotated[str, read_by(_url)]
 UserPath = Annotated[Path, read_by(Node.path)]
 InnerPath = Annotated[str, read_by(inner_path)]

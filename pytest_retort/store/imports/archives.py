@@ -22,7 +22,7 @@ from pytest_retort.workspace.copying import copy_entry
 LOG = "_agent_stdout.log"
 FINDINGS = "findings.jsonl"
 # What that tool, and not the agent, put at the top of the folder.
-BENCH_FILES = {
+HARNESS_FILES = {
     *("TASK.md", "FEEDBACK.md", "REQUIREMENTS.json", "stack.json", "_meta.json", "scores.json"),
     *("evaluation.md", "assessment.json", "summary", "_judge", "_agent_stderr.log", LOG, FINDINGS),
     *("graphify-out", ".beads", ".retort-regression.json"),
@@ -35,7 +35,7 @@ def bring_archive(source: Path, launch: Launch, folder: RunFolder) -> Launch:
     paths = [
         path
         for path in authored_files(source)
-        if path.parts[0] not in BENCH_FILES and (source / path).stat().st_size <= MAX_FILE_BYTES
+        if path.parts[0] not in HARNESS_FILES and (source / path).stat().st_size <= MAX_FILE_BYTES
     ]
     for path in paths:
         copy_entry(source, folder.work, path)

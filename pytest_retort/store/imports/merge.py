@@ -23,13 +23,13 @@ NOT_SEARCHED = (RUNS, ".git", ".venv", "node_modules")
 
 
 @dataclass(frozen=True)
-class Tally:
+class ImportCounts:
     new: int
     updated: int
     unchanged: int
 
 
-def import_results(sources: Sequence[Path], results_dir: Path, *, owner: str) -> Tally:
+def import_results(sources: Sequence[Path], results_dir: Path, *, owner: str) -> ImportCounts:
     own: list[RunFolder] = []
     foreign: dict[str, Launch] = {}
     archives: dict[str, Path] = {}
@@ -60,7 +60,7 @@ def import_results(sources: Sequence[Path], results_dir: Path, *, owner: str) ->
         store.sync()
     new = sum(stamp is None for stamp in before.values())
     unchanged = sum(target.stamp() == before[id] for id, target in targets.items())
-    return Tally(new, len(targets) - new - unchanged, unchanged)
+    return ImportCounts(new, len(targets) - new - unchanged, unchanged)
 
 
 def _find(source: Path) -> list[Path]:

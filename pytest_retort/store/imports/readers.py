@@ -39,7 +39,7 @@ UNITS = {"cost_usd": "$"} | dict.fromkeys(SCORES, "%")
 
 def read_file(path: Path, owner: str) -> list[ForeignRow]:
     """`owner` labels an experiment whose path names none."""
-    with _blaming(Place(path)):
+    with _refusing_at(Place(path)):
         with path.open("rb") as file:
             is_database = file.read(16) == b"SQLite format 3\x00"
         if not is_database:
@@ -58,7 +58,7 @@ def read_file(path: Path, owner: str) -> list[ForeignRow]:
 
 
 @contextmanager
-def _blaming(place: Place) -> Iterator[None]:
+def _refusing_at(place: Place) -> Iterator[None]:
     try:
         yield
     except (OSError, ValueError, RecursionError, sqlite3.Error) as error:
@@ -82,7 +82,7 @@ def _copy_of(path: Path) -> Iterator[sqlite3.Connection]:
 
 def _read_csv(path: Path) -> list[ForeignRow]:
     table = read_table(path, (*REQUIRED_COLUMNS, *LEVELS))
-    with _blaming(table.header):
+    with _refusing_at(table.header):
         _require_columns(table.columns)
     rows = []
     for row in table.rows:
@@ -92,7 +92,7 @@ def _read_csv(path: Path) -> list[ForeignRow]:
             else table.number(row, name, UNITS.get(name, ""))
             for name in ("replicate", *FIGURES, *SCORES)
         }
-        with _blaming(table.place(row)):
+        with _refusing_at(table.place(row)):
             rows.append(_master_row({**row.cells, **numbers}))
     return rows
 
