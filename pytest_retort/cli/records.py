@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--by",
         choices=RANKINGS,
         default="time",
-        help="time: the fastest and slowest (default); cost: the cheapest and most expensive",
+        help="time: the fastest and slowest (default); cost: the cheapest and dearest",
     )
     add_report_options(parser)
 

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -77,7 +78,8 @@ class _Builder:
         events = yaml.parse(text, Loader=_LOADER)
         kinds = (yaml.NodeEvent, yaml.CollectionEndEvent)
         self._events = _join_decimal_commas(event for event in events if isinstance(event, kinds))
-        self._anchors: dict[str, Node] = {}
+        self._anchors: dict[str, tuple[Node, int]] = {}  # with the values that each counts for
+        self._place = cache(partial(Place, path))  # by line: one may hold thousands of values
         self._values = 0
 
     def document(self) -> Node:
@@ -96,13 +98,13 @@ class _Builder:
         for event in self._events:
             if isinstance(event, yaml.CollectionEndEvent):
                 return
-            place = Place(self._path, event.start_mark.line + 1)
+            place, values_before = self._place(event.start_mark.line + 1), self._values
             if isinstance(event, yaml.AliasEvent):
                 yield self._alias(str(event.anchor), place, depth)
                 continue
             node = Node(self._value(event, place, depth), place, anchored=bool(event.anchor))
             if event.anchor:
-                self._anchors[event.anchor] = node
+                self._anchors[event.anchor] = node, self._values - values_before
             yield node
 
     def _value(self, event: Any, place: Place, depth: int) -> Any:
@@ -113,14 +115,14 @@ class _Builder:
                 place=place,
             )
         if isinstance(event, yaml.CollectionStartEvent):
-            self._count((), place, depth)
+            self._count(1, depth + 1, place)
             children = tuple(self._nodes(depth + 1))
             return _mapping(children) if isinstance(event, yaml.MappingStartEvent) else children
         text = self._scalar(event)
         if text and _NO_TEXT.search(text):
             problem = f"{quote(text)} holds an escape that is no character."
             raise BadInput(problem, cure="Remove it.", place=place)
-        self._count(text, place, depth)
+        self._count(1 + len(text or "") // _CHARACTERS_A_VALUE, depth, place)
         return text
 
     def _alias(self, anchor: str, place: Place, depth: int) -> Node:
@@ -130,20 +132,14 @@ class _Builder:
                 cure="Define the anchor first, or put the text in quotes.",
                 place=place,
             )
-        self._count(self._anchors[anchor].value, place, depth)
-        return Node(self._anchors[anchor].value, place)
+        node, values = self._anchors[anchor]
+        self._count(values, depth + _levels(node), place)
+        return Node(node.value, place)
 
-    def _count(self, value: Any, place: Place, depth: int) -> None:
-        """Counts a value and all within it against the limits."""
-        self._values += 1
-        if value is None or isinstance(value, str):
-            self._values += len(value or "") // _CHARACTERS_A_VALUE
-        elif depth >= MAX_DEPTH:
+    def _count(self, values: int, depth: int, place: Place) -> None:
+        self._values += values
+        if depth > MAX_DEPTH:
             raise _too_deep(place)
-        else:
-            children = value if isinstance(value, tuple) else value.values()
-            for child in children:
-                self._count(child.value, place, depth + 1)
         if self._values > MAX_VALUES:
             raise BadInput(
                 f"With its aliases written out, this file passes the limit of {MAX_VALUES:,} "
@@ -151,6 +147,13 @@ class _Builder:
                 cure="Use fewer aliases, or split it.",
                 place=place,
             )
+
+
+def _levels(node: Node) -> int:
+    if node.value is None or isinstance(node.value, str):
+        return 0
+    children = node.value if isinstance(node.value, tuple) else node.value.values()
+    return 1 + max(map(_levels, children), default=0)
 
 
 def _too_deep(place: Place) -> BadInput:

@@ -77,6 +77,7 @@ def test_a_decimal_comma_survives_inside_braces(read):
 
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(40))
+MERGES = LAUGHS.replace("[x, x]", "{k: v}").replace("[*", "{<<: [*").replace("]\n", "]}\n")
 NESTED_BY_ALIAS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(60))
 
 
@@ -96,6 +97,7 @@ NESTED_BY_ALIAS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}]\n" for
         ("f.yaml", "```yaml\na: 1\n```", 1, "Markdown fence"),
         ("f.json", '{"a": 1\n"b": 2}', 2, "Broken JSON"),
         pytest.param("f.yaml", LAUGHS, 15, "100,000 values", id="aliases that double"),
+        pytest.param("f.yaml", MERGES, 15, "100,000 values", id="merges that double"),
         pytest.param("f.yaml", NESTED_BY_ALIAS, 50, "50 levels", id="nested by alias"),
         pytest.param("f.yaml", "[" * 100_000, 1, "50 levels", id="nested yaml"),
         pytest.param("f.json", "[" * 100_000, None, "50 levels", id="nested json"),
