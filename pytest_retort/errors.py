@@ -40,7 +40,7 @@ class SettingRefused(BadInput):
 
 
 class BenchError(RetortError):
-    """The bench broke. The run is an error, and is never charged to the model."""
+    """A harness fault. The run is an error, and does not lower a model's pass rate."""
 
 
 class MissingProgram(BenchError):

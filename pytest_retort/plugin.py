@@ -27,7 +27,7 @@ SETTINGS: dict[str, dict[str, Any]] = {
         "metavar": "changed",
         "nargs": "?",
         "const": "true",
-        "help": "run only the cells with no verdict; with =changed, also those whose bench changed",
+        "help": "run only the cells with no verdict; with =changed, also those whose setup changed",
     },
     "budget": {"metavar": "USD", "help": "stop the experiment at this spend, or `none`"},
     "skip-missing": {
@@ -73,9 +73,6 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, object, object]:
     if not getattr(early_config.known_args_namespace, "retort_matrix", None):
         return (yield)
-    from pytest_retort.session.plain_imports import import_plainly
-
-    import_plainly()
     from pytest_retort.session.startup import matrix_conftests
 
     with matrix_conftests(early_config):

@@ -33,7 +33,7 @@ class Reference(Noop):
 
     def act(self, job: Job) -> str:
         name = _solution_name(job.cell)
-        lay_solution(job.cell.task, name, job.cell.language, job.workspace.path)
+        lay_solution(job.cell.task, name, job.cell.language or "", job.workspace.path)
         return f"Copied in the solution {name!r}."
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from pytest_retort.launch.context import RunContext
+from pytest_retort.launch.steps import provision
 from pytest_retort.running.registry import Registry
-from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.store.folder import new_run_id
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
-from pytest_retort.workspace.provision import provisioned
 from pytest_retort.workspace.sources import lay_solution
 
 
@@ -31,12 +31,7 @@ def trial_cell(
 @contextmanager
 def solved(cell: Cell, solution: str | None, registry: Registry) -> Iterator[Workspace]:
     """With no solution, the seed is left as it is."""
-    with provisioned(
-        cell,
-        run_id=new_run_id(),
-        language=registry.languages[cell.language],
-        sandbox=choose_sandbox(cell.sandbox, registry.sandboxes),
-    ) as workspace:
+    with provision(cell, RunContext(registry=registry), new_run_id()) as workspace:
         if solution:
-            lay_solution(cell.task, solution, cell.language, workspace.path)
+            lay_solution(cell.task, solution, cell.language or "", workspace.path)
         yield workspace

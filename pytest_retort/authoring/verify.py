@@ -5,18 +5,20 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pytest_retort.authoring.trials import solved, trial_cell
 from pytest_retort.errors import BadInput, RetortError
+from pytest_retort.launch import steps
+from pytest_retort.launch.context import RunContext
 from pytest_retort.running.registry import Registry
+from pytest_retort.scoring.checks_scorer import ChecksScorer
 from pytest_retort.scoring.ids import bare, names
 from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.scoring.judge.model import judge_for, total_usage
 from pytest_retort.scoring.judge.protocol import JudgeFailed
 from pytest_retort.scoring.preflight import check_task
-from pytest_retort.scoring.score import score_work
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.attempt import Attempt, Usage
 from pytest_retort.values.cell import JudgeSettings
@@ -221,13 +223,12 @@ def _score(
 ) -> Score:
     # Where checks decide all, its opinion of each solution would be paid for and change nothing.
     cell = trial_cell(task, language, options.sandbox, options.judge if _is_judged(task) else None)
+    context = RunContext(registry=replace(registry, scorer=ChecksScorer(measures=())))
     try:
         with (
             tempfile.TemporaryDirectory(prefix="retort-") as logs,
             solved(cell, solution.name if solution else None, registry) as workspace,
         ):
-            folder = Path(logs)
-            judge = judge_for(cell, workspace, folder)
-            return score_work(cell, workspace, Attempt(), measures=(), judge=judge, folder=folder)
+            return steps.score(cell, workspace, Attempt(), context, Path(logs))
     except RetortError as error:
         return Score(error=str(error))

@@ -13,6 +13,7 @@ from pytest_retort.cli.main import EXIT_BENCH_ERROR
 from pytest_retort.cli.options import add_report_options, selection_from
 from pytest_retort.cli.output import no_runs, print_document
 from pytest_retort.errors import BadInput
+from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.rescore import cell_of, rescore_run
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import listing, plural
@@ -67,10 +68,11 @@ def run(arguments: argparse.Namespace) -> int:
         runs = [each for each in chosen if each.archived and each.ending in SCORED_ENDINGS]
         folders = [RunFolder.of(store.results_dir, each.id) for each in runs]
         cells = _cells(folders, registry, arguments)
+        context = RunContext(registry=registry, results_dir=store.results_dir.absolute())
         rows = []
         for number, (before, folder, cell) in enumerate(zip(runs, folders, cells, strict=True), 1):
             print(f"Scoring {before.id} ({number} of {len(runs)})", file=sys.stderr, flush=True)
-            rows.append(_rescore(before, folder, cell, registry, store))
+            rows.append(_rescore(before, folder, cell, context, store))
     print_document(_document(rows, len(chosen) - len(runs), arguments.format), arguments.format)
     return EXIT_BENCH_ERROR if any(row["broke"] for row in rows) else 0
 
@@ -110,9 +112,9 @@ def _load(name: str, source: str, moved: Path | None) -> Task:
 
 
 def _rescore(
-    before: Run, folder: RunFolder, cell: Cell, registry: Registry, store: Store
+    before: Run, folder: RunFolder, cell: Cell, context: RunContext, store: Store
 ) -> dict[str, Any]:
-    score = rescore_run(folder, cell, registry)
+    score = rescore_run(folder, cell, context)
     after = before
     # A fault of ours must not take a verdict away; but what a judge cost is always recorded.
     if not score.error or score.judgement:

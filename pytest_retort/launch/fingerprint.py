@@ -1,14 +1,14 @@
-"""The fingerprint of what a cell is launched and scored on, part by part."""
+"""The fingerprint of a cell's setup, part by part. It is stored under the name `bench`."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
 from pytest_retort.digests import digest, file_digest
 from pytest_retort.running.registry import Registry
-from pytest_retort.scoring.bench import scoring_bench
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.copying import tree_files
@@ -33,7 +33,7 @@ class Fingerprints:
         self._registry = registry
         self._tasks: dict[str, dict[str, str]] = {}
         self._tools: dict[str, str] = {}
-        self._scoring: dict[str, dict[str, str]] = {}
+        self._scoring: dict[str, Mapping[str, str]] = {}
 
     def launch(self, cell: Cell, sandbox: str) -> dict[str, str]:
         task, profile = cell.task, cell.profile
@@ -54,9 +54,9 @@ class Fingerprints:
             "scripted_model": "yes" if SCRIPTED_MODEL in os.environ else "no",
         }
 
-    def scoring(self, cell: Cell) -> dict[str, str]:
+    def scoring(self, cell: Cell) -> Mapping[str, str]:
         if cell.task.name not in self._scoring:
-            self._scoring[cell.task.name] = scoring_bench(cell)
+            self._scoring[cell.task.name] = self._registry.scorer_for(cell).fingerprint(cell)
         return self._scoring[cell.task.name]
 
 

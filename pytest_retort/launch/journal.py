@@ -3,61 +3,66 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, replace
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, replace
 from typing import IO, Any
 
+from pytest_retort.launch.context import RunContext
 from pytest_retort.locks import hold
-from pytest_retort.store.folder import RunFolder
-from pytest_retort.values.attempt import Usage
-from pytest_retort.values.cell import Cell, Profile
+from pytest_retort.values.attempt import Stop, Usage
+from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import Launch, now
+from pytest_retort.values.score import Score
 
 USAGE_INTERVAL = 0.5
-CONTEXT_SETTINGS = ("context_length", "context_threshold", "max_output_tokens")
 
 
-def new_launch(cell: Cell, run_id: str, session: str) -> Launch:
-    return Launch(
-        id=run_id,
-        experiment=cell.experiment,
-        session=session,
-        task=cell.task.name,
-        replicate=cell.replicate,
-        launch=cell.launch,
-        attempt=cell.attempt,
-        factors=dict(cell.factors),
-        language=cell.language,
-        agent=cell.agent,
-        agent_kind=cell.profile.kind,
-        model=cell.model,
-        effort=cell.effort,
-        prompt=cell.prompt,
-        tooling=cell.tooling,
-        task_source=cell.task.source,
-        task_description=cell.task.description,
-        settings=_model_settings(cell.profile),
-        limits=asdict(cell.limits),
-    )
+@dataclass(frozen=True, kw_only=True)
+class LaunchRequest:
+    cell: Cell  # as the matrix has it, which names the run
+    run_id: str
+    first_try: str | None = None  # for a second try, the run whose work it starts from
+    load_model: bool = False  # run the profile's `prepare` first
 
 
-def _model_settings(profile: Profile) -> dict[str, Any]:
-    """Not its other options: a command line may hold a key."""
-    sampling = profile.options.get("sampling")
-    sizes = {key: profile.options[key] for key in CONTEXT_SETTINGS if key in profile.options}
-    return {**(sampling if isinstance(sampling, Mapping) else {}), **sizes}
+@dataclass(frozen=True, kw_only=True)
+class Listener:
+    """How a launch keeps in touch with whoever ordered it."""
+
+    written: Callable[[Launch], None] = lambda launch: None
+    progress: Callable[[Usage, float], Stop | None] = lambda usage, seconds: None
+    # Entered while paid work is not yet safe: no signal may raise inside it.
+    shield: Callable[[], AbstractContextManager[object]] = nullcontext
 
 
 class Journal:
     """Nothing is on disk until the first `write`: a cell that is skipped leaves no folder."""
 
     def __init__(
-        self, results_dir: Path, launch: Launch, written: Callable[[Launch], None]
+        self, request: LaunchRequest, context: RunContext, listener: Listener | None = None
     ) -> None:
-        self.launch = launch
-        self.folder = RunFolder.of(results_dir, launch.id)
-        self._written = written
+        cell = request.cell
+        self.request = request
+        self.listener = listener or Listener()
+        self.folder = context.folder(request.run_id)
+        self.launch = Launch(
+            id=request.run_id,
+            experiment=cell.experiment,
+            session=context.session,
+            task=cell.task.name,
+            replicate=cell.replicate,
+            launch=cell.launch,
+            attempt=cell.attempt,
+            factors=dict(cell.factors),
+            task_source=cell.task.source,
+            task_description=cell.task.description,
+            raced=context.raced,
+        )
+        # What `record_error` needs, should a later step raise.
+        self.cell = cell  # as it runs, which a fixture may have changed
+        self.has_unarchived_work = False
+        self.draft_score: Score | None = None  # not stored yet, but its judge is paid
         self._lock: IO[str] | None = None
         self._usage_written_at = 0.0
 
@@ -66,13 +71,14 @@ class Journal:
         return self.launch.started_at is not None
 
     def note(self, **fields: Any) -> None:
+        """For the next `write`."""
         self.launch = replace(self.launch, **fields)
 
     def write(self, *, durable: bool = True, **fields: Any) -> None:
         self.note(started_at=self.launch.started_at or now(), **fields)
         self._lock = self._lock or hold(self.folder.lock)
         self.folder.write_launch(self.launch, durable=durable)
-        self._written(self.launch)
+        self.listener.written(self.launch)
 
     def write_usage(self, usage: Usage) -> None:
         """So that the spend is known even if this process is killed."""

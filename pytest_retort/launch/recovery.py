@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from pytest_retort.agents.driving.exit_note import finished_attempt
 from pytest_retort.launch.context import RunContext
+from pytest_retort.launch.record import archive
 from pytest_retort.locks import is_held
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Attempt, Ending, Usage
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import now
-from pytest_retort.workspace.archive import archive_work
 
 WIND_DOWN_SECONDS = 20
 
@@ -26,7 +26,7 @@ def close_orphan(folder: RunFolder, cell: Cell | None, context: RunContext, why:
             return
         time.sleep(0.1)
     launch = folder.launch()
-    place = context.place(launch.id)
+    place = context.workspace_folders(launch.id)
     if launch.result is None:
         usage = replace(launch.usage_so_far or Usage(), partial=True)
         result = Attempt(ending=Ending.INTERRUPTED, detail=why, usage=usage)
@@ -34,13 +34,7 @@ def close_orphan(folder: RunFolder, cell: Cell | None, context: RunContext, why:
             result = finished_attempt(cell, place.root, folder.log) or result
         launch = replace(launch, result=result, usage_so_far=None, finished_at=now())
     if cell and not launch.archived and place.work.is_dir():
-        archive_work(
-            place.work,
-            place.baseline,
-            folder.path,
-            only_changes=cell.task.repository is not None,
-            redact=context.redactor(cell).data,
-        )
+        archive(cell, place.work, place.baseline, folder.path, context)
         launch = replace(launch, archived=True)
     folder.write_launch(launch)
     folder.lock.unlink(missing_ok=True)

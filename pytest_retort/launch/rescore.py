@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
-from pytest_retort.agents.logs.redact import Redactor
-from pytest_retort.errors import BenchError, RetortError
+from pytest_retort.errors import RetortError
 from pytest_retort.languages.common.sources import files_like, text_of
-from pytest_retort.running.registry import Registry
-from pytest_retort.sandboxes.choose import choose_sandbox
-from pytest_retort.scoring.bench import scoring_bench
+from pytest_retort.launch import steps
+from pytest_retort.launch.context import RunContext
 from pytest_retort.scoring.build import SCRIPT
-from pytest_retort.scoring.judge.model import judge_for
 from pytest_retort.scoring.measures.run import written_files
-from pytest_retort.scoring.score import DEPENDENCIES, score_work
+from pytest_retort.scoring.score import DEPENDENCIES
 from pytest_retort.store.folder import RunFolder, new_run_id
 from pytest_retort.values.attempt import Attempt
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
@@ -26,44 +21,20 @@ from pytest_retort.values.task import Task
 from pytest_retort.values.verdict import shortcomings
 from pytest_retort.workspace.archive import not_archived, restore_work
 from pytest_retort.workspace.layout import Workspace
-from pytest_retort.workspace.provision import passed_variables, provisioned
 
 
-def rescore_run(
-    run_folder: RunFolder,
-    cell: Cell,
-    registry: Registry,
-    *,
-    hidden: Sequence[Path] = (),
-    parent: Path | None = None,
-) -> Score:
-    """A new score, not yet stored. A fault of the bench is its `error`."""
+def rescore_run(run_folder: RunFolder, cell: Cell, context: RunContext) -> Score:
+    """A new score, not yet stored. A harness fault is its `error`."""
     try:
-        if cell.language not in registry.languages:
-            raise BenchError(f"no installed plugin knows the language {cell.language!r}")
-        with provisioned(
-            cell,
-            run_id=new_run_id(),
-            language=registry.languages[cell.language],
-            sandbox=choose_sandbox(cell.sandbox, registry.sandboxes),
-            tool=registry.tool_for(cell),
-            hidden=(run_folder.path.absolute().parents[1], *hidden),
-            parent=parent,
-        ) as workspace:
-            score = score_work(
-                cell,
-                _restored(run_folder, workspace),
-                run_folder.launch().result or Attempt(),
-                measures=registry.measures,
-                judge=judge_for(cell, workspace, run_folder.path),
-                folder=run_folder.path,
-            )
+        with steps.provision(cell, context, new_run_id()) as workspace:
+            attempt = run_folder.launch().result or Attempt()
+            restored = _restored(run_folder, workspace)
+            score = steps.score(cell, restored, attempt, context, run_folder.path)
             if not score.error and (lack := _lack_to_blame(run_folder, workspace, score)):
                 score = replace(score, error=lack)
     except (RetortError, OSError) as error:
-        score = Score(error=str(error), bench=scoring_bench(cell), scored_at=now())
-    passed = passed_variables(cell.task)
-    return Redactor(passed).value(score)
+        score = Score(error=str(error), bench=context.fingerprints.scoring(cell), scored_at=now())
+    return context.registry.redactor_for(cell).value(score)
 
 
 def cell_of(
@@ -73,7 +44,7 @@ def cell_of(
     return Cell(
         task=task,
         profile=Profile(name="noop", kind="noop"),
-        language=launch.language or "python",
+        language=launch.language,
         model=launch.model,
         limits=Limits(
             timeout_minutes=launch.limits.get("timeout_minutes") or Limits.timeout_minutes

@@ -11,21 +11,36 @@ from pytest_retort.values.names import resolved_levels
 from pytest_retort.values.run import Run
 
 
+def typed_key(cell: Cell) -> CellKey:
+    return cell_key(cell.task.name, cell.factors, cell.replicate)
+
+
 class EarlierResults:
-    def __init__(self, runs: Iterable[Run]) -> None:
+    def __init__(self, runs: Iterable[Run], cells: Iterable[Cell] = ()) -> None:
+        """`cells` are the matrix's: a result with the node id of one is no other's."""
         self._by_levels: dict[CellKey, list[CellResult]] = defaultdict(list)
         self._as_typed: dict[CellKey, list[CellResult]] = defaultdict(list)
-        for result in cell_results(run for run in runs if not run.imported_from):
-            task, replicate = result.task, result.replicate
-            self._by_levels[cell_key(task, result.levels, replicate)].append(result)
-            self._as_typed[cell_key(task, result.run.factors, replicate)].append(result)
+        results = cell_results(run for run in runs if not run.imported_from)
+        owners = set(map(typed_key, cells)) if results else ()
+        for result in results:
+            typed = cell_key(result.task, result.run.factors, result.replicate)
+            self._as_typed[typed].append(result)
+            if typed not in owners:
+                self._by_levels[cell_key(result.task, result.levels, result.replicate)].append(
+                    result
+                )
 
     def of(self, cell: Cell) -> list[CellResult]:
-        """Oldest first. Sought as typed too: an edited profile may name another model."""
-        task, replicate = cell.task.name, cell.replicate
-        return self._by_levels.get(
-            cell_key(task, resolved_levels(cell), replicate)
-        ) or self._as_typed.get(cell_key(task, cell.factors, replicate), [])
+        """By its node id, or by its resolved levels where the file now spells them another way.
+
+        Oldest first, after any that ran with other levels, as after an edit of the profile.
+        """
+        levels = resolved_levels(cell)
+        respelt = self._by_levels.get(cell_key(cell.task.name, levels, cell.replicate), [])
+        found = [*respelt, *self._as_typed.get(typed_key(cell), [])]
+        return sorted(
+            found, key=lambda each: (each.levels == levels, each.runs[0].started_at or "")
+        )
 
     def has_verdict(self, cell: Cell) -> bool:
         return any(result.has_verdict for result in self.of(cell))

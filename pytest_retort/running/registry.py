@@ -16,12 +16,19 @@ from typing import Any
 import pluggy
 
 from pytest_retort import hookspecs
+from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent
+from pytest_retort.errors import BenchError
 from pytest_retort.languages.protocol import Language
 from pytest_retort.matrix.known import KnownNames
+from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.sandboxes.protocol import Sandbox
+from pytest_retort.scoring.checks_scorer import ChecksScorer
+from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.scoring.measures.protocol import Measure
+from pytest_retort.scoring.protocol import Scorer
 from pytest_retort.values.cell import Cell
+from pytest_retort.workspace.provision import passed_variables
 from pytest_retort.workspace.tools.own import OwnTool
 from pytest_retort.workspace.tools.protocol import Tool
 
@@ -43,6 +50,7 @@ class Registry:
     sandboxes: Mapping[str, Sandbox]
     tools: Mapping[str, Tool]
     measures: tuple[Measure, ...]
+    scorer: Scorer
 
     def known_names(self) -> KnownNames:
         return KnownNames(
@@ -54,6 +62,26 @@ class Registry:
 
     def agent_for(self, cell: Cell) -> Agent:
         return self.agents[cell.profile.kind]
+
+    def language_for(self, cell: Cell) -> Language | None:
+        if cell.language and cell.language not in self.languages:
+            raise BenchError(f"no installed plugin knows the language {cell.language!r}")
+        return self.languages[cell.language] if cell.language else None
+
+    def sandbox_for(self, cell: Cell) -> Sandbox:
+        return choose_sandbox(cell.sandbox, self.sandboxes)
+
+    def scorer_for(self, cell: Cell) -> Scorer:
+        return self.scorer
+
+    def redactor_for(self, cell: Cell) -> Redactor:
+        """Masks the secrets of the cell's task, agent and judge."""
+        secrets = [
+            *passed_variables(cell.task).values(),
+            *self.agent_for(cell).secrets(cell).values(),
+        ]
+        judge = judge_connection(cell)
+        return Redactor([*secrets, *(judge.secrets().values() if judge else ())])
 
     def tool_for(self, cell: Cell) -> Tool:
         return OwnTool(cell.own_tooling) if cell.own_tooling else self.tools[cell.tooling]
@@ -67,12 +95,14 @@ def load_registry(plugins: pluggy.PluginManager | None = None, folder: Path = Pa
         for found in pkgutil.iter_modules(package.__path__, f"{package_name}."):
             _register_hooks(plugins, found.name, vars(importlib.import_module(found.name)))
     hooks = plugins.hook
+    measures = tuple(each for answer in hooks.pytest_retort_measures() for each in answer)
     return Registry(
         agents=_by_name(hooks.pytest_retort_agents()),
         languages=_by_name(hooks.pytest_retort_languages()),
         sandboxes=_by_name(hooks.pytest_retort_sandboxes()),
         tools=_by_name(hooks.pytest_retort_tools()),
-        measures=tuple(each for answer in hooks.pytest_retort_measures() for each in answer),
+        measures=measures,
+        scorer=ChecksScorer(measures),
     )
 
 

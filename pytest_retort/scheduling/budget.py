@@ -60,3 +60,8 @@ class Budget:
             f"budget: none given, so no cell starts past {limit}{earlier}; "
             f"change that with {HOW_TO_CHANGE}"
         )
+
+
+def has_unknown_cost(run: Run) -> bool:
+    """A run that broke before its agent started has no cost to know."""
+    return run.cost_usd is None and (run.duration_seconds is not None or run.usage_partial)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from pytest_retort.reports.render import printable
 from pytest_retort.scheduling.state import CellState, Outcome
-from pytest_retort.store.cells import CellResult, cell_results
+from pytest_retort.store.cells import CellResult, cell_results, levels_of
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Ending
 from pytest_retort.values.names import resolved_levels
@@ -29,7 +29,8 @@ def latest_result(state: CellState) -> CellResult:
 
 
 def outcome_without_run(state: CellState, status: str, reason: str) -> Outcome:
-    return Outcome(status=status, message=printable(reason), properties=tuple(_levels(state)))
+    properties = _levels(state, resolved_levels(state.cell))
+    return Outcome(status=status, message=printable(reason), properties=tuple(properties))
 
 
 def outcome_of(state: CellState) -> Outcome:
@@ -39,7 +40,8 @@ def outcome_of(state: CellState) -> Outcome:
     figures = {"run_id": run.id}
     figures |= {name: getattr(totals, name) for name in SUMMED}
     figures |= {name: getattr(run, name) for name in OWN}
-    properties = [*_levels(state), *((k, str(v)) for k, v in figures.items() if v is not None)]
+    properties = _levels(state, levels_of(run))
+    properties += [(name, str(value)) for name, value in figures.items() if value is not None]
     lines = [] if run.status == "passed" else list(_review(run))
     if not state.is_fresh:
         properties.append(("replayed", "true"))
@@ -48,13 +50,13 @@ def outcome_of(state: CellState) -> Outcome:
     return Outcome(status=run.status, message=message, properties=tuple(properties))
 
 
-def _levels(state: CellState) -> list[tuple[str, str]]:
+def _levels(state: CellState, levels: Mapping[str, str]) -> list[tuple[str, str]]:
     cell = state.cell
     return [
         ("experiment", cell.experiment),
         ("task", cell.task.name),
         ("replicate", str(cell.replicate)),
-        *resolved_levels(cell).items(),
+        *levels.items(),
     ]
 
 

@@ -11,18 +11,21 @@ from dataclasses import dataclass
 from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
 from pytest_retort.errors import BenchError
 from pytest_retort.launch.context import RunContext
+from pytest_retort.launch.readiness import toolchain_version
 from pytest_retort.matrix.value import Matrix
 from pytest_retort.planning.forecast.cells import Forecast
 from pytest_retort.planning.history import EarlierResults
 from pytest_retort.planning.race.goal import Goal
+from pytest_retort.planning.race.wording import announcement
 from pytest_retort.reports.figures import plural
+from pytest_retort.scheduling.admission import Admission
 from pytest_retort.scheduling.budget import Budget
-from pytest_retort.scheduling.dispatcher import Coordinator
+from pytest_retort.scheduling.dispatcher import Dispatcher
 from pytest_retort.scheduling.preflight import Preflight
 from pytest_retort.scheduling.providers import Providers
 from pytest_retort.scheduling.queue import FullGrid
 from pytest_retort.scheduling.race import Race
-from pytest_retort.scheduling.race_start import announcement, refuse_unraceable
+from pytest_retort.scheduling.recorder import Recorder
 from pytest_retort.scheduling.resume import Resumption
 from pytest_retort.scheduling.state import CellState
 from pytest_retort.store.database import Store
@@ -60,16 +63,16 @@ class SessionPlan:
         self.states = [CellState(name=cell_name(cell), cell=cell) for cell in cells]
         self.forecast = Forecast(history, scripted=SCRIPTED_MODEL in os.environ)
         self.budget = Budget(limit, own if options.resume else ())
-        self.preflight = Preflight(cells, context)
+        self.preflight = Preflight(cells, context.registry)
         self.preflight.refuse_blind_budget(matrix, has_budget=self.budget.stops_runs)
         if options.race:
-            refuse_unraceable(options.race, matrix, self.preflight)
-        self._earlier = EarlierResults(own)
+            self.preflight.refuse_unraceable(matrix, options.race)
+        self._earlier = EarlierResults(own, matrix.cells)
         if options.resume:
             Resumption(
                 earlier=self._earlier,
-                launch_bench=self._launch_bench,
-                scoring_bench=context.fingerprints.scoring,
+                launch_fingerprint=self._launch_fingerprint,
+                scoring_fingerprint=context.fingerprints.scoring,
                 attempts=matrix.attempts,
                 rerun_changed=options.resume == "changed",
             ).apply(self.states)
@@ -92,34 +95,27 @@ class SessionPlan:
             lines += self.forecast.describe(to_launch, self._options.workers)
         return lines
 
-    def coordinator(self) -> Coordinator:
-        matrix, options = self._matrix, self._options
+    def dispatcher(self) -> Dispatcher:
+        matrix, options, budget = self._matrix, self._options, self.budget
         queue = self.race or FullGrid(
-            self.states, self.forecast, workers=options.workers, left_usd=self.budget.left_usd
+            self.states, self.forecast, workers=options.workers, left_usd=budget.left_usd
         )
-        return Coordinator(
-            self.states,
-            context=self._context,
-            store=self._store,
-            budget=self.budget,
-            providers=Providers(
-                retries=matrix.retries,
-                wait_hours=matrix.wait_hours,
-                backoff_seconds=options.backoff_seconds,
-            ),
-            forecast=self.forecast,
-            queue=queue,
-            attempts=matrix.attempts,
-            workers=options.workers,
+        providers = Providers(
+            retries=matrix.retries,
+            wait_hours=matrix.wait_hours,
+            backoff_seconds=options.backoff_seconds,
         )
+        admission = Admission(budget, providers, matrix.attempts)
+        recorder = Recorder(self._store, self._context.session, budget, self.forecast)
+        return Dispatcher(self.states, self._context, queue, admission, recorder)
 
-    def _launch_bench(self, cell: Cell) -> Mapping[str, str]:
+    def _launch_fingerprint(self, cell: Cell) -> Mapping[str, str]:
         """Where this machine cannot tell which sandbox `auto` will be, that part is left out."""
         name = cell.sandbox.name
         if name == "auto" and not self._options.remote:
-            name = self._context.sandbox(cell).name
-        bench = self._context.fingerprints.launch(cell, name)
-        return {part: bench[part] for part in bench if part != "sandbox" or name != "auto"}
+            name = self._context.registry.sandbox_for(cell).name
+        parts = self._context.fingerprints.launch(cell, name)
+        return {part: parts[part] for part in parts if part != "sandbox" or name != "auto"}
 
     def _resume_lines(self) -> Iterator[str]:
         if not self._options.resume:
@@ -143,7 +139,7 @@ class SessionPlan:
         toolchains = {}
         for language, cell in {state.cell.language: state.cell for state in kept}.items():
             with suppress(BenchError):  # replaying a verdict needs no toolchain
-                toolchains[language] = self._context.toolchain_version(cell)
+                toolchains[language] = toolchain_version(cell, self._context)
         for state in kept:
             cell, versions = state.cell, state.runs[-1].versions
             for owner, before, now in (

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
 from pytest_retort.agents.protocol import Readiness
 from pytest_retort.errors import BadInput, BenchError, Place
-from pytest_retort.launch.context import RunContext
 from pytest_retort.matrix.value import Matrix
+from pytest_retort.planning.race.goal import Goal
 from pytest_retort.reports.figures import listing
+from pytest_retort.running.registry import Registry
 from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.values.cell import Cell, JudgeSettings
 
@@ -25,14 +26,12 @@ NO_ISOLATION = (
 
 
 class Preflight:
-    def __init__(self, cells: Sequence[Cell], context: RunContext) -> None:
-        self._context = context
+    def __init__(self, cells: Sequence[Cell], registry: Registry) -> None:
+        self._registry = registry
         self._tasks = list({cell.task.name: cell for cell in cells}.values())
         self._tools = list({cell.tooling: cell for cell in cells}.values())
         distinct = {(cell.agent, cell.model, cell.limits): cell for cell in cells}
-        self.agents = [
-            (cell, context.registry.agent_for(cell).inspect(cell)) for cell in distinct.values()
-        ]
+        self.agents = [(cell, registry.agent_for(cell).inspect(cell)) for cell in distinct.values()]
         # All cells of a matrix have the same judge.
         self.judges = [
             (judge.settings, judge.inspect()) for judge in map(judge_connection, cells[:1]) if judge
@@ -63,6 +62,24 @@ class Preflight:
                     place=Place(matrix.path),
                 )
 
+    def refuse_unraceable(self, matrix: Matrix, goal: Goal) -> None:
+        if matrix.expect:
+            raise BadInput(
+                "`expect` judges each stack on all its replicates, "
+                "and a race leaves most of them out.",
+                cure="Remove `expect`, or run without --retort-race.",
+                place=Place(matrix.path),
+            )
+        for cell, readiness in self.agents:
+            if goal.name == "cost" and not readiness.knows_cost:
+                raise BadInput(
+                    f"A race on cost cannot rank {cell.agent}: it reports no cost, "
+                    f"and the model {cell.model} has no known price.",
+                    cure="Add it under `prices`, give the profile a `price` (`free` if it is), "
+                    "or use --retort-race=time.",
+                    place=Place(matrix.path),
+                )
+
     def lines(self) -> list[str]:
         """Raises BadInput for a broken task."""
         lines: list[str] = []
@@ -74,14 +91,14 @@ class Preflight:
             lines.append("the model is scripted: tokens and costs are made up, and nothing is paid")
         lines += self._sandbox_lines()
         lines += self._task_lines()
-        tools = (self._context.registry.tool_for(cell) for cell in self._tools)
+        tools = (self._registry.tool_for(cell) for cell in self._tools)
         lines += [f"missing: {missing}" for tool in tools if (missing := tool.missing())]
         return list(dict.fromkeys(lines))
 
     def _sandbox_lines(self) -> Iterator[str]:
         for cell in self._tasks:
             try:
-                sandbox = self._context.sandbox(cell)
+                sandbox = self._registry.sandbox_for(cell)
             except BenchError as error:
                 yield f"sandbox: {error}"
             else:
@@ -90,7 +107,7 @@ class Preflight:
     def _task_lines(self) -> Iterator[str]:
         for cell in self._tasks:
             try:
-                self._context.check_task(cell)
+                self._registry.scorer_for(cell).check(cell)
             except BenchError as error:
                 yield f"{cell.task.name} cannot be scored here: {error}"
 

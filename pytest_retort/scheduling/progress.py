@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_retort.errors import BadInput
-from pytest_retort.launch.context import RunContext
 from pytest_retort.locks import hold, is_held
 from pytest_retort.store.serialising import read_value, write_value
 from pytest_retort.values.names import escape
@@ -85,21 +84,19 @@ def _lock_path(results_dir: Path, session: str) -> Path:
 
 
 def claim(
-    experiment: str, names: Iterable[str], context: RunContext, *, exclusive: bool
+    experiment: str, names: Iterable[str], results_dir: Path, session: str, *, exclusive: bool
 ) -> ProgressFile:
     """Mark these cells as this session's.
 
     A resume is `exclusive`: beside a live session, it would buy what that has yet to finish.
     """
     wanted = {f"{escape(experiment)} {name}" for name in names}
-    progress = ProgressFile(context.results_dir, context.session, wanted)
-    for session in live_sessions(context.results_dir) if exclusive else ():
-        if session != context.session and wanted.intersection(
-            _cells_of(context.results_dir, session)
-        ):
+    progress = ProgressFile(results_dir, session, wanted)
+    for other in live_sessions(results_dir) if exclusive else ():
+        if other != session and wanted.intersection(_cells_of(results_dir, other)):
             progress.close()
             raise BadInput(
-                f"The session {session} is still running some of these cells.",
+                f"The session {other} is still running some of these cells.",
                 cure="Wait for it (`retort status --watch`), or stop it, and then resume.",
             )
     return progress

@@ -107,7 +107,7 @@ class Race:
     def __init__(self, states: Sequence[CellState], goal: Goal, forecast: Forecast) -> None:
         self.goal = goal
         self.full_grid_usd = forecast.total_usd([state.cell for state in states])
-        grouped: dict[tuple[str, str], list[CellState]] = defaultdict(list)
+        grouped: dict[tuple[str, str | None], list[CellState]] = defaultdict(list)
         for state in states:
             grouped[state.cell.task.name, state.cell.language].append(state)
         self.groups = {key: RaceGroup(group, goal, forecast) for key, group in grouped.items()}

@@ -17,7 +17,8 @@ WAYS_OUT = {Out.BEATEN: "clearly beaten", Out.CAPPED: "capped", Out.UNRELIABLE: 
 
 def result_lines(race: Race) -> Iterator[str]:
     for (task, language), group in race.groups.items():
-        yield f"Race on {race.goal.name}, {task} in {language}: {_winner(group, race.goal)}"
+        where = f"{task} in {language}" if language else task
+        yield f"Race on {race.goal.name}, {where}: {_winner(group, race.goal)}"
         yield from (f"  {line}" for line in _others(group, race.goal))
     yield _spend(race)
 

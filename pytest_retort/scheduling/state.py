@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass, field
 from typing import Literal
 
+from pytest_retort.values.attempt import Usage
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import Run
 
@@ -23,13 +25,29 @@ class Outcome:
 @dataclass(frozen=True, kw_only=True)
 class Order:
     action: Action | Literal["wait"]
+    name: str = ""  # the cell's
     run_id: str = ""  # new for a launch; for a score, the run whose archive it is
     launch: int = 1
     attempt: int = 1
     earlier: Run | None = None
     first_try: str | None = None  # for a second try, the run whose work it starts from
-    prepare: bool = False
+    load_model: bool = False
     outcome: Outcome | None = None  # for a report
+    likely_next: str | None = None  # a cell that is open besides, for pytest's `nextitem`
+
+
+WAIT = Order(action="wait")
+
+
+@dataclass(kw_only=True)
+class ActiveRun:
+    """A launch or a scoring that a worker has in hand."""
+
+    order: Order
+    phase: str  # "preparing", "working" or "scoring"
+    since: float = field(default_factory=time.monotonic)
+    usage: Usage = field(default_factory=Usage)
+    concurrency: int = 1
 
 
 @dataclass(kw_only=True, eq=False)

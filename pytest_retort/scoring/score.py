@@ -14,7 +14,6 @@ from typing import Any
 
 from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.sandboxes.protocol import Box
-from pytest_retort.scoring.bench import scoring_bench
 from pytest_retort.scoring.checks.run import ChecksProcess, loading_checks, run_checks
 from pytest_retort.scoring.checks.values import CheckResult
 from pytest_retort.scoring.judge.protocol import Judge, JudgeFailed, Question, merge
@@ -43,7 +42,7 @@ def score_work(
     judge: Judge | None,
     folder: Path,
 ) -> Score:
-    """A fault of the bench is `Score.error`, beside all that was found before it."""
+    """A harness fault is `Score.error`, beside all that was found before it."""
     started = time.monotonic()
     scoring = Scoring(cell, workspace, folder / "scoring")
     try:
@@ -78,7 +77,7 @@ class Scoring:
         is_first_score = not (self._logs / "own-tests.log").exists()
         self._logs.mkdir(parents=True, exist_ok=True)
         files = written_files(self._workspace)
-        self.record(bench=scoring_bench(self._cell), files=files, lines=sum(f.lines for f in files))
+        self.record(files=files, lines=sum(f.lines for f in files))
         suites = Suites(self._cell, self._workspace)
         with loading_checks(self._task, self._workspace, self._logs / "checks.log") as child:
             own = suites.own()

@@ -11,13 +11,10 @@ from typing import Any
 import pytest
 
 from pytest_retort.session.experiment import Experiment
-from pytest_retort.session.launching import assert_verdict
-from pytest_retort.session.markers import marker_arguments
-from pytest_retort.session.selection import Request, Selection
+from pytest_retort.session.runner import assert_verdict
+from pytest_retort.session.selection import Selection, SelectionRequest, marker_arguments
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.names import cell_id, escape
-
-STEPS = ("retort_cell", "retort_workspace", "retort_attempt", "retort_score")
 
 
 class MatrixFile(pytest.Module):
@@ -35,7 +32,7 @@ class MatrixFile(pytest.Module):
 
 
 class Collection:
-    def __init__(self, experiment: Experiment, request: Request) -> None:
+    def __init__(self, experiment: Experiment, request: SelectionRequest) -> None:
         self._experiment = experiment
         self.selection = Selection(experiment, request)
 
@@ -69,6 +66,8 @@ class Collection:
         if deselected := [item for item in items if item.name not in wanted]:
             config.hook.pytest_deselected(items=deselected)
             items[:] = [item for item in items if item.name in wanted]
+        for item in items:
+            item.location = (self._experiment.file_id, 0, item.name)
 
 
 def _test_function(cells: list[Cell]) -> Callable[..., None]:
@@ -81,4 +80,4 @@ def _test_function(cells: list[Cell]) -> Callable[..., None]:
     ]
     function: Any = pytest.mark.parametrize("retort_cell", parameters, indirect=True)(test_cell)
     function.__test__ = True
-    return pytest.mark.usefixtures(*STEPS)(function)  # type: ignore[no-any-return]
+    return pytest.mark.usefixtures("retort_cell", "_retort_record")(function)  # type: ignore[no-any-return]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Literal
 
 import pytest
 
 from pytest_retort.matrix.value import Expectation
-from pytest_retort.scheduling.dispatcher import Coordinator
 from pytest_retort.scheduling.gate import gate_cases
+from pytest_retort.scheduling.state import CellState
 from pytest_retort.session.experiment import Experiment
 
 Phase = Literal["setup", "call", "teardown"]
@@ -16,10 +17,13 @@ FAILING_PHASE = {"error": "setup", "failed": "call"}
 
 
 def report_expectations(
-    session: pytest.Session, experiment: Experiment, expect: Expectation, coordinator: Coordinator
+    session: pytest.Session,
+    experiment: Experiment,
+    expect: Expectation,
+    states: Iterable[CellState],
 ) -> None:
     hook = session.config.hook
-    cases = gate_cases(expect, coordinator.states.values(), experiment.matrix.attempts)
+    cases = gate_cases(expect, states, experiment.matrix.attempts)
     for name, outcome in cases.items():
         node_id, location = experiment.node_id(name), (experiment.file_id, 0, name)
         phases: list[Phase] = ["setup", "call", "teardown"]

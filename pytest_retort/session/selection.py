@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +17,15 @@ from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.keywords import Keywords, Vocabulary
 from pytest_retort.session.settings import option_path
 from pytest_retort.task.bundled import bundled_tasks
+from pytest_retort.userfiles.names import find
 from pytest_retort.values.cell import DEFAULT_EFFORT, EFFORTS, RESOLVED_FACTORS, Cell
 from pytest_retort.values.names import escape, resolved_levels
 
+ARGUMENT = re.compile(r"""(\w+)\s*=\s*(['"])(.*?)\2""")
+
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class SelectionRequest:
     """Read on the controller and handed to the workers, so that all collect the same."""
 
     keyword: str
@@ -29,7 +34,9 @@ class Request:
     designed: list[str] | None = None  # the cells that the matrix's `design` picks
 
 
-def read_request(config: pytest.Config, matrix: Path, keyword: str, last_failed: bool) -> Request:
+def read_request(
+    config: pytest.Config, matrix: Path, keyword: str, last_failed: bool
+) -> SelectionRequest:
     names = []
     for argument in config.option.file_or_dir:
         file, separator, name = argument.partition("::")
@@ -45,11 +52,13 @@ def read_request(config: pytest.Config, matrix: Path, keyword: str, last_failed:
             )
     cache = getattr(config, "cache", None)
     failed = list(cache.get("cache/lastfailed", {})) if cache else []
-    return Request(keyword=keyword, names=names, last_failed=failed if last_failed else None)
+    return SelectionRequest(
+        keyword=keyword, names=names, last_failed=failed if last_failed else None
+    )
 
 
 class Selection:
-    def __init__(self, experiment: Experiment, request: Request) -> None:
+    def __init__(self, experiment: Experiment, request: SelectionRequest) -> None:
         self.notes = list(experiment.design.notes) if experiment.design else []
         cells = experiment.cells
         names = set(cells if request.designed is None else request.designed)
@@ -105,3 +114,30 @@ def _named(wanted: list[str], experiment: Experiment) -> set[str]:
             )
         names |= found
     return names
+
+
+def marker_arguments(cell: Cell) -> dict[str, str | int]:
+    return {**resolved_levels(cell), **cell.factors, "task": cell.task.name, "rep": cell.replicate}
+
+
+def respelt_markers(expression: str, cells: Iterable[Cell]) -> tuple[str, list[str]]:
+    """A -m expression with each level as the cells spell it, and notes on unknown ones.
+
+    Otherwise `not` a misspelt level would select every cell.
+    """
+    if not ARGUMENT.search(expression):
+        return expression, []
+    levels: dict[str, set[str]] = defaultdict(set)
+    for cell in cells:
+        for factor, level in marker_arguments(cell).items():
+            levels[factor].add(str(level))
+    notes = []
+
+    def respell(argument: re.Match[str]) -> str:
+        factor, quote, typed = argument.groups()
+        level = find(typed, levels[factor])
+        if level is None:
+            notes.append(f"-m: no cell has {argument[0]}")
+        return f"{factor}={quote}{level or typed}{quote}"
+
+    return ARGUMENT.sub(respell, expression), notes

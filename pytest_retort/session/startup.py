@@ -7,17 +7,18 @@ from contextlib import contextmanager
 from dataclasses import asdict, replace
 
 import pytest
-from _pytest.config import ConftestImportFailure
 
 from pytest_retort.errors import BadInput
 from pytest_retort.session import fixtures
 from pytest_retort.session.collection import Collection
+from pytest_retort.session.controller import Controller
 from pytest_retort.session.experiment import Experiment, load_experiment, usage_errors
-from pytest_retort.session.launching import Launching
-from pytest_retort.session.markers import respelt
-from pytest_retort.session.selection import Request, read_request
+from pytest_retort.session.internals import failed_conftest
+from pytest_retort.session.selection import SelectionRequest, read_request, respelt_markers
 from pytest_retort.session.settings import option_path, read_settings
 from pytest_retort.session.signals import Interruption
+from pytest_retort.session.xdist_controller import XdistController
+from pytest_retort.session.xdist_worker import XdistWorker
 from pytest_retort.store.folder import new_run_id
 
 # By option: the name that the user typed, and what it would do to paid runs.
@@ -42,8 +43,8 @@ def matrix_conftests(early_config: pytest.Config) -> Iterator[None]:
     known.file_or_dir = [str(matrix), *(known.file_or_dir or usual or [str(here)])]
     try:
         yield
-    except ConftestImportFailure as failure:
-        if matrix.is_relative_to(failure.path.parent):
+    except Exception as error:
+        if not (conftest := failed_conftest(error)) or matrix.is_relative_to(conftest.parent):
             raise
 
 
@@ -77,7 +78,7 @@ class Startup:
         with usage_errors():
             settings = read_settings(config)
             if handed:
-                session, request = handed["session"], Request(**handed["request"])
+                session, request = handed["session"], SelectionRequest(**handed["request"])
             else:
                 session = new_run_id()
                 request = read_request(config, settings.matrix, self._keyword, self._last_failed)
@@ -85,54 +86,32 @@ class Startup:
             if not handed:
                 experiment, request = _with_design(experiment, request)
             collection = Collection(experiment, request)
-            config.option.markexpr, notes = respelt(config.option.markexpr, experiment.matrix.cells)
+            config.option.markexpr, notes = respelt_markers(
+                config.option.markexpr, experiment.matrix.cells
+            )
             collection.selection.notes += notes
-            interruption = Interruption()
-            if handed:
-                self._join_as_worker(config, experiment, interruption, handed)
-            else:
-                handover = {"session": session, "request": asdict(request)}
-                self._lead(config, experiment, collection, interruption, handover)
+        interruption, plugins = Interruption(), config.pluginmanager
         config.args[:] = [str(settings.matrix)]
-        config.pluginmanager.register(collection, "retort-collection")
-        config.pluginmanager.register(fixtures, "retort-fixtures")
-
-    def _join_as_worker(
-        self,
-        config: pytest.Config,
-        experiment: Experiment,
-        interruption: Interruption,
-        handed: dict[str, object],
-    ) -> None:
-        from pytest_retort.session.worker import Worker
-
-        worker = Worker(experiment, interruption, handed)
-        launching = Launching(experiment, interruption, lambda: worker.link)
-        config.pluginmanager.register(launching, "retort-launching")
-        config.pluginmanager.register(worker, "retort-worker")  # last, so that it is asked first
-
-    def _lead(
-        self,
-        config: pytest.Config,
-        experiment: Experiment,
-        collection: Collection,
-        interruption: Interruption,
-        handover: dict[str, object],
-    ) -> None:
-        from pytest_retort.session.controller import Controller
-
-        controller = Controller(config, experiment, collection, interruption)
-        config.pluginmanager.register(controller, "retort-controller")
-        if config.pluginmanager.has_plugin("dsession"):
-            from pytest_retort.session.workers import Workers
-
-            config.pluginmanager.register(Workers(config, controller, handover), "retort-workers")
+        config.stash[fixtures.CONTEXT] = experiment.context
+        if handed:
+            worker = XdistWorker(experiment, interruption, handed)
+            plugins.register(worker, "retort-worker")
+            plugins.register(worker.runner, "retort-runner")
         else:
-            launching = Launching(experiment, interruption, controller.link)
-            config.pluginmanager.register(launching, "retort-launching")
+            controller = Controller(config, experiment, collection.selection.notes, interruption)
+            plugins.register(controller, "retort-controller")
+            if plugins.has_plugin("dsession"):
+                handover = {"session": session, "request": asdict(request)}
+                plugins.register(XdistController(config, controller, handover), "retort-xdist")
+            else:
+                plugins.register(controller.runner, "retort-runner")
+        plugins.register(collection, "retort-collection")
+        plugins.register(fixtures, "retort-fixtures")
 
 
-def _with_design(experiment: Experiment, request: Request) -> tuple[Experiment, Request]:
+def _with_design(
+    experiment: Experiment, request: SelectionRequest
+) -> tuple[Experiment, SelectionRequest]:
     matrix, settings = experiment.matrix, experiment.settings
     if matrix.design is None:
         return experiment, request

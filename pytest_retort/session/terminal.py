@@ -13,8 +13,10 @@ import pytest
 
 from pytest_retort.reports.figures import dollars, duration
 from pytest_retort.reports.render import one_line, printable
-from pytest_retort.scheduling.dispatcher import Event, has_unknown_cost
+from pytest_retort.scheduling.budget import has_unknown_cost
+from pytest_retort.scheduling.dispatcher import StoredRun
 from pytest_retort.scheduling.progress import RunningCell
+from pytest_retort.session.internals import hide_percentages
 
 TICK_SECONDS = 0.5
 LONGEST_SILENCE = 300  # CI systems end a job that is silent for ten minutes
@@ -34,7 +36,7 @@ class Terminal:
         self._reporter = self._config.pluginmanager.get_plugin("terminalreporter")
         if self._reporter:
             self._reporter.showfspath = False
-            self._reporter._show_progress_info = False  # it belongs to the dots, which are off
+            hide_percentages(self._reporter)
             # While a cell runs in this process, pytest captures its standard output.
             with suppress(OSError, ValueError):
                 self._uncaptured = os.fdopen(os.dup(sys.stdout.fileno()), "w", errors="replace")
@@ -55,15 +57,17 @@ class Terminal:
     def say(self, lines: Iterable[str]) -> None:
         self.write(f"retort: {line}" for line in lines)
 
-    def result(self, event: Event) -> None:
-        run = event.run
+    def result(self, stored: StoredRun) -> None:
+        run = stored.run
         cost = "cost unknown" if has_unknown_cost(run) else dollars(run.cost_usd or 0)
         figures = [] if run.duration_seconds is None else [duration(run.duration_seconds), cost]
         reason = one_line(run.reason or "")
         if len(reason) > LONGEST_REASON:
             reason = reason[: LONGEST_REASON - 1] + "…"
-        sequel = f"({event.sequel})" if event.sequel else ""
-        line = "  ".join(filter(None, [f"{run.status:6}", event.name, *figures, reason, sequel]))
+        next_step = f"({stored.next_step})" if stored.next_step else ""
+        line = "  ".join(
+            filter(None, [f"{run.status:6}", stored.name, *figures, reason, next_step])
+        )
         self.write([line], **{COLOURS.get(run.status, "yellow"): True})
 
     def heartbeat(self, running: Iterable[RunningCell]) -> None:

@@ -125,6 +125,8 @@ def _continued_by(run: Run, chains: list[list[Run]]) -> list[Run] | None:
     if run.imported_from or (run.launch == 1 and run.attempt == 1):
         return None
     candidates = [chain for chain in reversed(chains) if _follows(run, chain[-1])]
+    # Two cells share their resolved levels where a fixture has changed one's.
+    candidates.sort(key=lambda chain: chain[-1].factors != run.factors)
     same_session = [chain for chain in candidates if chain[-1].session == run.session]
     return next(iter(same_session or candidates), None)
 

@@ -16,7 +16,7 @@ class Ending(StrEnum):
     TURN_LIMIT = "turn_limit"
     COST_LIMIT = "cost_limit"
     CONTEXT_FULL = "context_full"
-    # The provider's or the bench's.
+    # The provider's or the harness's.
     RATE_LIMIT = "rate_limit"
     OUTAGE = "outage"
     QUOTA = "quota"
@@ -30,7 +30,7 @@ class Ending(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Stop:
-    """An order to end a running agent."""
+    """A request to end a running agent."""
 
     ending: Ending
     detail: str

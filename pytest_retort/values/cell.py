@@ -94,7 +94,7 @@ class Cell:
     experiment: str = ""
     replicate: int = 1
     factors: Mapping[str, str] = field(default_factory=dict)  # those that the file gives, as typed
-    language: str = "python"
+    language: str | None = "python"  # None for a task that brings its own tools and scorer
     framework: str | None = None
     model: str | None = None  # resolved: an alias is spelt out
     effort: str | None = None

@@ -53,13 +53,13 @@ class Launch:
     payer: str | None = None  # "key" or "login"; a login's cost is a list-price equivalent
     concurrency: int | None = None  # the most cells that ran at once beside it, itself included
     raced: bool = False
-    bench: Mapping[str, str] = field(default_factory=dict)  # part of the launch bench: its digest
+    bench: Mapping[str, str] = field(default_factory=dict)  # part of the setup: its digest
     versions: Mapping[str, str] = field(default_factory=dict)  # "agent", "toolchain"
     settings: Mapping[str, Any] = field(default_factory=dict)  # the profile's sampling and context
     limits: Mapping[str, float | None] = field(default_factory=dict)
     unenforced: tuple[str, ...] = ()  # limits that this agent cannot be held to
     usage_so_far: Usage | None = None  # while there is no result yet
-    result: Attempt | None = None  # None while it runs; BROKEN when the bench failed first
+    result: Attempt | None = None  # None while it runs; BROKEN when the harness failed first
     archived: bool = False
     tool_used: bool | None = None
     read_hidden: tuple[str, ...] = ()  # the task's checks or solutions that the transcript touches
@@ -129,7 +129,7 @@ class Run:
     has_log: bool = False
     tool_used: bool | None = None
     read_hidden: bool = False
-    imported_from: str | None = None  # "adrianco/retort": judged by a model, on another bench
+    imported_from: str | None = None  # "adrianco/retort": judged by a model, with another setup
     imported_scores: Mapping[str, float] = field(default_factory=dict)
     folder: Path | None = None
 

@@ -72,6 +72,7 @@ class Judgement:
     false_claims: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()  # files cut or omitted, since the work was too large
     reply: str = ""
+    refusal: str | None = None  # why it could not run, if the next cell would fare no better
     usage: Usage = field(default_factory=Usage)
 
 
@@ -94,7 +95,7 @@ class Score:
     tests_required: bool = True
     seed_tests: SuiteResult | None = None  # the seed's original tests, restored
     requirements: tuple[RequirementResult, ...] = ()
-    error: str | None = None  # the bench broke while scoring
+    error: str | None = None  # the harness broke while scoring
     lines: int | None = None
     files: tuple[WrittenFile, ...] = ()
     measures: Mapping[str, Measurement] = field(default_factory=dict)

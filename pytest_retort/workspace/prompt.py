@@ -17,7 +17,7 @@ TESTS_REQUIRED = "Your own tests are run after you finish. There must be some, a
 
 def build_prompt(cell: Cell, language: Language, tool_note: str = "", feedback: str = "") -> str:
     task = cell.task
-    stack = f"Language: {language.title}"
+    stack = f"Language: {language.title}" if language.title else ""
     if cell.framework:
         stack += f"\nFramework: {cell.framework}"
     how_tested = f"Tests are run with: {task.test}" if task.test else language.test_note

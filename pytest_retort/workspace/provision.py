@@ -11,10 +11,11 @@ from pathlib import Path
 
 from pytest_retort.errors import BenchError, MissingProgram
 from pytest_retort.languages.authored import authored_files
-from pytest_retort.languages.protocol import Language
+from pytest_retort.languages.protocol import Language, Site, SuiteRequest
 from pytest_retort.sandboxes.protocol import Box, BoxSpec, Mount, Sandbox
 from pytest_retort.task.checkout import cache_root
 from pytest_retort.values.cell import Cell
+from pytest_retort.values.score import SuiteResult
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.copying import copy_entry, tree_files
 from pytest_retort.workspace.layout import Workspace
@@ -28,12 +29,21 @@ from pytest_retort.workspace.tools.protocol import Tool
 _versions: dict[object, str] = {}
 
 
+class NoLanguage(Language):
+    """For a cell with no language: there is no toolchain to make ready, and no test runner."""
+
+    name, title, version_command = "none", "", ()
+
+    def run_tests(self, site: Site, request: SuiteRequest) -> SuiteResult:
+        raise BenchError("this cell has no language, so its tests cannot be run")
+
+
 @contextmanager
 def provisioned(
     cell: Cell,
     *,
     run_id: str,
-    language: Language,
+    language: Language | None,
     sandbox: Sandbox,
     tool: Tool | None = None,
     hidden: Sequence[Path] = (),
@@ -45,7 +55,7 @@ def provisioned(
 
     With `keep`, it is for paid work, and the caller removes it.
     """
-    tool = tool or Tool()
+    language, tool = language or NoLanguage(), tool or Tool()
     place = Folders(workspace_parent(parent), run_id)
     make_parent(place.parent)
     sweep(place.parent)
@@ -80,9 +90,16 @@ def provisioned(
 
 
 def probe_toolchain(
-    cell: Cell, *, run_id: str, language: Language, sandbox: Sandbox, parent: Path | None = None
-) -> str:
+    cell: Cell,
+    *,
+    run_id: str,
+    language: Language | None,
+    sandbox: Sandbox,
+    parent: Path | None = None,
+) -> str | None:
     """The version that this cell would get. Raises MissingProgram."""
+    if language is None:
+        return None
     place = Folders(workspace_parent(parent), run_id)
     make_parent(place.parent)
     bare = replace(cell, task=replace(cell.task, env={}))
@@ -174,9 +191,10 @@ def _with_writable_cache(workspace: Workspace) -> BoxSpec:
     return replace(workspace.spec, mounts=(Mount(path=workspace.cache, mode="write"), *others))
 
 
-def _known_version(workspace: Workspace, box: Box) -> str:
+def _known_version(workspace: Workspace, box: Box) -> str | None:
     """Asked once for each program: a version manager's shim takes a tenth of a second."""
-    command = workspace.language.version_command
+    if not (command := workspace.language.version_command):
+        return None
     key = box.which(command[0]), command, workspace.spec.settings
     if key not in _versions:
         _versions[key] = _toolchain_version(workspace.language, box)

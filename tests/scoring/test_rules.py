@@ -6,7 +6,7 @@ import pytest
 
 from pytest_retort.authoring.trials import trial_cell
 from pytest_retort.errors import BadInput, BenchError
-from pytest_retort.scoring.bench import scoring_bench
+from pytest_retort.scoring.checks_scorer import ChecksScorer
 from pytest_retort.scoring.given import Overlay
 from pytest_retort.scoring.judge.protocol import Answer, JudgeFailed, merge
 from pytest_retort.scoring.preflight import check_task
@@ -39,7 +39,7 @@ def test_a_task_that_cannot_be_scored_is_refused(tmp_path, files, message):
 
 def test_the_bench_changes_with_the_hidden_tests_alone(tmp_path):
     def bench(files):
-        return scoring_bench(trial_cell(make_task(tmp_path, files), "python"))
+        return ChecksScorer().fingerprint(trial_cell(make_task(tmp_path, files), "python"))
 
     first = bench(HIDDEN)
     assert bench({"seed/a.py": "", "hidden-tests/__pycache__/a.pyc": ""}) == first

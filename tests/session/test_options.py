@@ -31,11 +31,3 @@ def test_a_projects_fault_timeout_does_not_kill_a_paid_run(project):
     project.write("pytest.ini", f"[pytest]\n{settings}")
     project.agent("sleep 1; solve")
     assert project.run().code == 0
-
-
-def test_our_modules_load_from_their_installed_byte_code(project):
-    project.add_to_conftest("""
-        def pytest_report_header():
-            return f"by {type(sys.modules['pytest_retort.launch.steps'].__loader__).__name__}"
-    """)
-    assert "by SourceFileLoader" in project.run("--retort-plan").output

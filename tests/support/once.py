@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from contextlib import ExitStack
 from pathlib import Path
 
+from pytest_retort.launch import record, steps
 from pytest_retort.launch.context import RunContext
-from pytest_retort.launch.steps import Launcher
+from pytest_retort.launch.journal import Journal, LaunchRequest
 from pytest_retort.running.registry import Registry, load_registry
 from pytest_retort.store.folder import new_run_id
 from pytest_retort.values.cell import Cell
@@ -16,19 +18,21 @@ from pytest_retort.values.score import Score
 def run_once(
     cell: Cell, results_dir: Path, registry: Registry | None = None
 ) -> tuple[Launch, Score | None]:
-    """Leaves a run folder, but no row. A fault of the bench is in the result, not raised."""
+    """Leaves a run folder, but no row. A harness fault is in the result, not raised."""
     run_id = new_run_id()
     context = RunContext(
         registry=registry or load_registry(), results_dir=results_dir.absolute(), session=run_id
     )
-    launcher = Launcher(cell, run_id, context)
-    try:
-        with launcher.workspace(cell) as workspace:
-            attempt = launcher.attempt(cell, workspace)
-            launcher.conclude(workspace, attempt, launcher.score(cell, workspace, attempt))
-    except Exception as error:
-        launcher.conclude_broken(error)
-    finally:
-        launcher.journal.close()
-    scores = launcher.journal.folder.scores()
-    return launcher.journal.launch, scores[-1] if scores else None
+    journal = Journal(LaunchRequest(cell=cell, run_id=run_id), context)
+    with ExitStack() as stack:
+        stack.callback(journal.close)
+        try:
+            workspace = stack.enter_context(steps.provision_for_agent(cell, context, journal))
+            attempt = steps.run_agent(cell, workspace, context, journal)
+            record.record_work(cell, workspace, attempt, context, journal)
+            score = steps.score(cell, workspace, attempt, context, journal.folder.path)
+            record.record_score(cell, score, context, journal)
+        except Exception as error:
+            record.record_error(error, context, journal)
+    scores = journal.folder.scores()
+    return journal.launch, scores[-1] if scores else None

@@ -105,7 +105,7 @@ def choose_design(matrix: Matrix, size: Fraction, results_dir: Path, *, resume: 
 
 def _earlier_results(matrix: Matrix, results_dir: Path) -> EarlierResults:
     with Store(results_dir) as store:
-        return EarlierResults(store.runs(experiment=matrix.name))
+        return EarlierResults(store.runs(experiment=matrix.name), matrix.cells)
 
 
 def _refuse_too_small(matrix: Matrix, size: Fraction, grids: Sequence[TaskGrid]) -> None:

@@ -6,6 +6,13 @@ from pytest_retort.planning.race.goal import Goal
 from pytest_retort.planning.race.standings import Contender, Out, Standings
 
 
+def announcement(goal: Goal) -> str:
+    return (
+        f"race: a run is stopped at {goal.multiple:g} times the lowest {goal.name} per pass, and "
+        "beaten stacks get no more replicates; counts and forecasts here are for the full grid"
+    )
+
+
 def cap_reason(standings: Standings, goal: Goal) -> str:
     leader = standings.leader.label if standings.leader else "the leader"
     return (

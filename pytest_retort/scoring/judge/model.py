@@ -156,6 +156,7 @@ class ModelJudge:
             judgement or Judgement(model=self._connection.settings.model),
             reply=replies[-1] if replies else "",
             left_out=self._left_out,
+            refusal=self.hopeless,
             usage=total_usage([each.usage for each in self._tries]),
         )
 

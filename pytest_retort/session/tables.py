@@ -1,4 +1,4 @@
-"""The table at the end of a session."""
+"""The table of --retort-plan, and the one at the end of a session."""
 
 from __future__ import annotations
 
@@ -11,13 +11,26 @@ from statistics import fmean
 from pytest_retort.reports.document import Column, Table
 from pytest_retort.reports.figures import count, dollars, duration, percent, plural, stack_label
 from pytest_retort.reports.marks import group_marks
-from pytest_retort.reports.render import as_text, printable
-from pytest_retort.scheduling.dispatcher import Coordinator, has_unknown_cost
+from pytest_retort.reports.render import as_text
+from pytest_retort.scheduling.budget import has_unknown_cost
+from pytest_retort.scheduling.dispatcher import Dispatcher
 from pytest_retort.scheduling.outcome import latest_result
+from pytest_retort.scheduling.plan import SessionPlan
 from pytest_retort.scheduling.state import CellState
 from pytest_retort.store.cells import CellResult
 
-COLUMNS = (
+PLAN_COLUMNS = (
+    Column("cell", "cell"),
+    Column("agent", "agent"),
+    Column("model", "model"),
+    Column("payer", "paid by"),
+    Column("cost", "cost", dollars),
+    Column("time", "time", duration),
+    Column("basis", "forecast from"),
+    Column("resume", "on resume"),
+)
+STEPS = {"launch": "", "score": "score the archive", "report": "keep the verdict"}
+SUMMARY_COLUMNS = (
     Column("task", "task"),
     Column("stack", "stack"),
     Column("passes", "passes"),
@@ -30,23 +43,51 @@ COLUMNS = (
 )
 
 
-def summary_lines(coordinator: Coordinator, *, calls_model: bool) -> Iterator[str]:
+def plan_lines(plan: SessionPlan) -> list[str]:
+    rows = [_plan_row(state, plan) for state in plan.states]
+    steps = Counter(state.step for state in plan.states)
+    to_score = f", and {steps['score']:,} be scored" if steps["score"] else ""
+    table = as_text([Table("plan", PLAN_COLUMNS, rows)])
+    return [
+        "",
+        *table.splitlines(),
+        "",
+        f"{plural(steps['launch'], 'cell')} would run{to_score}. Nothing was started.",
+    ]
+
+
+def _plan_row(state: CellState, plan: SessionPlan) -> dict[str, object]:
+    cell = state.cell
+    row = {
+        "cell": state.name,
+        "agent": cell.agent,
+        "model": cell.model,
+        "payer": plan.preflight.readiness(cell).payer,
+        "cost": plan.forecast.cost_usd(cell),
+        "time": plan.forecast.seconds(cell),
+        "basis": plan.forecast.basis(cell),
+        "resume": STEPS[state.step],
+    }
+    return {key: value for key, value in row.items() if value is not None}
+
+
+def summary_lines(dispatcher: Dispatcher, *, calls_model: bool) -> Iterator[str]:
     stacks: dict[tuple[str, str], list[CellState]] = defaultdict(list)
-    for state in coordinator.states.values():
+    for state in dispatcher.states.values():
         stacks[state.cell.task.name, stack_label(state.cell.factors)].append(state)
-    second_tries = any(run.attempt > 1 for e in coordinator.states.values() for run in e.runs)
+    second_tries = any(run.attempt > 1 for e in dispatcher.states.values() for run in e.runs)
     rows = [
         {"task": task, "stack": stack, **_figures(states, second_tries)}
         for (task, stack), states in stacks.items()
     ]
-    yield from as_text([Table("stacks", COLUMNS, rows)]).splitlines()
+    yield from as_text([Table("stacks", SUMMARY_COLUMNS, rows)]).splitlines()
     yield "Figures are means over the runs with a verdict."
-    yield _spend(coordinator) + ("" if calls_model else " No model was called.")
-    for reason in sorted(coordinator.cut_short):
-        yield printable(f"Some cells were not run: {reason}")
+    yield _spend(dispatcher) + ("" if calls_model else " No model was called.")
+    for reason in sorted(dispatcher.admission.refusals):
+        yield f"Some cells were not run: {reason}"
 
 
-def next_step(results_dir: Path, here: Path) -> str:
+def next_command(results_dir: Path, here: Path) -> str:
     folder = str(results_dir.relative_to(here) if results_dir.is_relative_to(here) else results_dir)
     option = "" if folder == ".retort" else f" --dir {shlex.quote(folder)}"
     return f"Next: retort report{option} --output report.html"
@@ -83,13 +124,13 @@ def _mean(values: Iterable[float | None]) -> float | None:
     return fmean(known) if known else None
 
 
-def _spend(coordinator: Coordinator) -> str:
-    runs = coordinator.runs.values()
+def _spend(dispatcher: Dispatcher) -> str:
+    runs = dispatcher.recorder.runs.values()
     own = sum((run.cost_usd or 0) + (run.judge_cost_usd or 0) for run in runs)
     unknown = sum(map(has_unknown_cost, runs))
     launches = plural(len(runs), "launch", "launches")
     total = "unknown" if runs and unknown == len(runs) and not own else dollars(own)
     text = f"Total spend: {total} in {launches}; {plural(unknown, 'cost')} unknown."
-    if (in_all := coordinator.budget.spent_usd) > own + 1e-9:
+    if (in_all := dispatcher.admission.budget.spent_usd) > own + 1e-9:
         text += f" With earlier sessions: {dollars(in_all)}."
     return text

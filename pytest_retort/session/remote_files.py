@@ -6,7 +6,6 @@ import io
 import os
 import socket
 import tarfile
-from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -16,6 +15,7 @@ import pytest
 
 from pytest_retort.digests import digest
 from pytest_retort.session.experiment import REMOTE_RESULTS, Experiment
+from pytest_retort.session.internals import set_arguments
 from pytest_retort.session.settings import MIRROR
 from pytest_retort.workspace.copying import tree_files
 
@@ -41,7 +41,7 @@ def is_remote(spec: Any) -> bool:
     return not spec.popen or bool(spec.chdir)
 
 
-class Mirror:
+class RemoteFiles:
     def __init__(self, config: pytest.Config, experiment: Experiment) -> None:
         self._config = config
         self._experiment = experiment
@@ -73,7 +73,7 @@ class Mirror:
                 arguments.append(argument)
             elif argument not in config.option.file_or_dir or before == "--retort-matrix":
                 arguments[-1] += f"={argument}" if before.startswith("--") else argument
-        config.invocation_params = replace(config.invocation_params, args=tuple(arguments))
+        set_arguments(config, arguments)
 
     @cached_property
     def _files(self) -> bytes:

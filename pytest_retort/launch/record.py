@@ -1,0 +1,115 @@
+"""From the values of a launch to its run folder."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from pytest_retort.agents.logs.transcript import write_trajectory
+from pytest_retort.errors import BenchError, RetortError
+from pytest_retort.launch.context import RunContext
+from pytest_retort.launch.hidden_reads import hidden_reads
+from pytest_retort.launch.journal import Journal
+from pytest_retort.values.attempt import Attempt, Ending, Usage
+from pytest_retort.values.cell import RESOLVED_FACTORS, Cell
+from pytest_retort.values.run import now
+from pytest_retort.values.score import Score
+from pytest_retort.values.verdict import SCORED_ENDINGS
+from pytest_retort.workspace.archive import archive_work
+from pytest_retort.workspace.layout import Workspace
+
+CONTEXT_SETTINGS = ("context_length", "context_threshold", "max_output_tokens")
+
+
+def levels(cell: Cell) -> dict[str, Any]:
+    """The fields of a record that say what ran. Not all options: a command line may hold a key."""
+    options = cell.profile.options
+    sampling = options.get("sampling")
+    sizes = {key: options[key] for key in CONTEXT_SETTINGS if key in options}
+    return {
+        **{name: getattr(cell, name) for name in RESOLVED_FACTORS},
+        "agent_kind": cell.profile.kind,
+        "settings": {**(sampling if isinstance(sampling, Mapping) else {}), **sizes},
+        "limits": asdict(cell.limits),
+    }
+
+
+def record_attempt(
+    cell: Cell, workspace: Workspace, attempt: Attempt, context: RunContext, journal: Journal
+) -> None:
+    attempt = context.registry.redactor_for(cell).value(attempt)
+    journal.has_unarchived_work = True
+    journal.write(
+        **levels(cell),
+        result=replace(attempt, steps=()),
+        usage_so_far=None,
+        finished_at=journal.launch.finished_at or now(),
+        tool_used=context.registry.tool_for(cell).was_used(attempt.steps),
+        read_hidden=hidden_reads(cell.task, attempt.steps),
+    )
+    version = journal.launch.versions.get("agent")
+    write_trajectory(journal.folder.trajectory, cell, attempt, workspace.prompt, version)
+
+
+def record_work(
+    cell: Cell, workspace: Workspace, attempt: Attempt, context: RunContext, journal: Journal
+) -> None:
+    """Once the agent's box is closed, and before scoring runs any of the work's code."""
+    with journal.listener.shield():
+        record_attempt(cell, workspace, attempt, context, journal)
+        _record_archive(cell, workspace.path, workspace.baseline, context, journal)
+
+
+def record_score(cell: Cell, score: Score, context: RunContext, journal: Journal) -> None:
+    journal.folder.add_score(context.registry.redactor_for(cell).value(score))
+    journal.draft_score = None
+
+
+def record_error(error: BaseException, context: RunContext, journal: Journal) -> None:
+    """A step raised. Whatever was paid for stays."""
+    cell, launch = journal.cell, journal.launch
+    interrupted = isinstance(error, KeyboardInterrupt)
+    plain = interrupted or isinstance(error, RetortError)
+    why = str(error) if plain else f"{type(error).__name__}: {error}"
+    if launch.result is None:
+        result = Attempt(
+            ending=Ending.INTERRUPTED if interrupted else Ending.BROKEN,
+            detail=context.registry.redactor_for(cell).text(why),
+            usage=replace(launch.usage_so_far, partial=True) if launch.usage_so_far else Usage(),
+        )
+        journal.write(**levels(cell), result=result, finished_at=now())
+        return
+    if journal.has_unarchived_work:
+        folders = context.workspace_folders(launch.id)
+        try:
+            _record_archive(cell, folders.work, folders.baseline, context, journal)
+        except BenchError as failure:
+            why, interrupted = str(failure), False
+    if launch.result.ending in SCORED_ENDINGS and not interrupted:
+        score = replace(journal.draft_score or Score(scored_at=now()), error=why)
+        record_score(cell, score, context, journal)
+
+
+def archive(cell: Cell, work: Path, baseline: Path, folder: Path, context: RunContext) -> None:
+    try:
+        archive_work(
+            work,
+            baseline,
+            folder,
+            only_changes=cell.task.repository is not None,
+            redact=context.registry.redactor_for(cell).data,
+        )
+    except OSError as error:
+        raise BenchError(
+            f"The work could not be archived ({error.strerror}). It stays in {work}."
+        ) from error
+
+
+def _record_archive(
+    cell: Cell, work: Path, baseline: Path, context: RunContext, journal: Journal
+) -> None:
+    archive(cell, work, baseline, journal.folder.path, context)
+    journal.write(archived=True)
+    journal.has_unarchived_work = False

@@ -1,0 +1,26 @@
+"""What decides whether work is done. Private: no plugin offers one yet."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Protocol
+
+from pytest_retort.agents.logs.redact import Redactor
+from pytest_retort.values.attempt import Attempt
+from pytest_retort.values.cell import Cell
+from pytest_retort.values.score import Score
+from pytest_retort.workspace.layout import Workspace
+
+
+class Scorer(Protocol):
+    def check(self, cell: Cell) -> None:
+        """Before any spend: raises if this cell's work could not be scored here."""
+
+    def fingerprint(self, cell: Cell) -> Mapping[str, str]:
+        """What would make two scores unlike, part by part. A resume scores again if it changes."""
+
+    def score(
+        self, cell: Cell, workspace: Workspace, attempt: Attempt, folder: Path, redactor: Redactor
+    ) -> Score:
+        """A harness fault is the score's `error`. Logs go into the run's `folder`."""
