@@ -1,0 +1,2 @@
+def test_greets(solution):
+    assert (solution.path / "greeting").read_text() == "hello\n"
