@@ -24,6 +24,7 @@ class LaunchRequest:
     run_id: str
     first_try: str | None = None  # for a second try, the run whose work it starts from
     load_model: bool = False  # run the profile's `prepare` first
+    judge_refusal: str | None = None  # why the judge could not run for an earlier cell
 
 
 @dataclass(frozen=True, kw_only=True)

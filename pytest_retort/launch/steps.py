@@ -61,6 +61,8 @@ def provision_for_agent(cell: Cell, context: RunContext, journal: Journal) -> It
     request, started = journal.request, time.monotonic()
     journal.cell, sandbox = cell, context.registry.sandbox_for(cell).name
     check_ready(cell, context)
+    if request.judge_refusal:
+        raise BenchError(request.judge_refusal)
     # Of the matrix's cell, whatever a fixture made of it: that is what a resume compares.
     journal.note(sandbox=sandbox, bench=context.fingerprints.launch(request.cell, sandbox))
     if request.load_model:

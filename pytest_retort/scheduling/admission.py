@@ -17,12 +17,9 @@ class Admission:
     def __init__(self, budget: Budget, providers: Providers, attempts: int) -> None:
         self.budget, self.providers = budget, providers
         self.refusals: set[str] = set()  # why cells that were wanted did not run
+        self.store_problem: str | None = None  # once a run cannot be stored, no more are bought
+        self.judge_refusal: str | None = None  # met in scoring one cell, and sure to meet the next
         self._attempts = attempts
-        self._closed: str | None = None
-
-    def close(self, reason: str | None) -> None:
-        """No more runs are bought, since they could not be stored or judged."""
-        self._closed = self._closed or reason
 
     def order_for(self, state: CellState) -> Order:
         if state.outcome is None and state.step == "report":
@@ -48,6 +45,7 @@ class Admission:
             earlier=state.runs[-1] if state.runs else None,
             first_try=first_try.id if first_try else None,
             load_model=self.providers.must_load(state.cell),
+            judge_refusal=self.judge_refusal,
         )
 
     def next_step(self, state: CellState, attempt: Attempt) -> str:
@@ -68,4 +66,4 @@ class Admission:
     def _refusal(self, state: CellState) -> str | None:
         if state.step == "score":
             return self.budget.refusal() if state.cell.judge else None
-        return self._closed or self.budget.refusal() or self.providers.refusal(state.cell)
+        return self.store_problem or self.budget.refusal() or self.providers.refusal(state.cell)

@@ -66,7 +66,7 @@ class Dispatcher:
             if worker not in self._assignments.held:
                 if not self.has_more(worker):
                     return None
-                self.admission.close(self.recorder.problem)
+                self.admission.store_problem = self.recorder.problem
                 for state in (state for state in self._queue if state.order is None):
                     if (order := self.admission.order_for(state)) is not WAIT:
                         self._start(worker, state, order)
@@ -114,8 +114,8 @@ class Dispatcher:
                 self.recorder.problem = self.recorder.problem or problem
                 state.outcome = outcome_without_run(state, "error", self.recorder.problem)
                 return state.outcome
-            if run.status == "error" and state.cell.judge:
-                self.admission.close(judge_refusal(folder))
+            if run.status == "error" and state.cell.judge and (refusal := judge_refusal(folder)):
+                self.admission.judge_refusal = refusal
             state.step = "launch"
             attempt = None if self.stopping else folder.launch().result
             self._settle(state, self.admission.next_step(state, attempt) if attempt else "")

@@ -32,6 +32,7 @@ class Order:
     earlier: Run | None = None
     first_try: str | None = None  # for a second try, the run whose work it starts from
     load_model: bool = False
+    judge_refusal: str | None = None
     outcome: Outcome | None = None  # for a report
     likely_next: str | None = None  # a cell that is open besides, for pytest's `nextitem`
 

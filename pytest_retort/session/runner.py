@@ -165,6 +165,7 @@ class CellRunner:
             run_id=order.run_id,
             first_try=order.first_try,
             load_model=order.load_model,
+            judge_refusal=order.judge_refusal,
         )
         listener = Listener(
             written=lambda launch: link.journal(order.name, launch),
