@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 
+from pytest_retort import trees
+
 # Nobody writes these by hand, wherever they lie.
 ALWAYS_GENERATED = (
     ".git",
@@ -27,9 +29,11 @@ ALWAYS_GENERATED = (
     "CMakeFiles",
     "__pycache__",
     "node_modules",
+    "site-packages",
 )
 # A folder that holds one of these was made by a tool, whatever its name.
 MARKERS_INSIDE = ("pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt", "conda-meta")
+SITE_PACKAGES = ("lib/python*/site-packages", "Lib/site-packages")
 # These names are also given to authored folders, so they count only beside the tool's own file.
 GENERATED_BESIDE = {
     ".build": ("Package.swift",),
@@ -73,25 +77,19 @@ def walk(
     root: Path, given: Path | None = None
 ) -> Iterator[tuple[PurePosixPath, os.DirEntry[str], bool]]:
     """Each entry, and whether it is authored. A folder that is not is never entered."""
-    pending = [PurePosixPath()]
-    while pending:
-        folder = pending.pop()
-        try:
-            entries = list(os.scandir(root / folder))
-        except OSError:
-            continue
+    for folder, entries in trees.walk(root):
         names = [entry.name for entry in entries]
-        for entry in entries:
+        for entry in list(entries):
             path = folder / entry.name
-            is_folder = entry.is_dir(follow_symlinks=False)
+            is_folder = trees.is_folder(entry)
             generated = (
                 _is_generated_folder(Path(entry.path), names)
                 if is_folder
                 else _matches(entry.name, GENERATED_FILES)
             )
             is_authored = not generated or bool(given and os.path.lexists(given / path))
-            if is_folder and is_authored:
-                pending.append(path)
+            if is_folder and not is_authored:
+                entries.remove(entry)
             yield path, entry, is_authored
 
 
@@ -106,9 +104,17 @@ def _is_generated_folder(folder: Path, beside: list[str]) -> bool:
     if any(os.path.lexists(folder / marker) for marker in MARKERS_INSIDE):
         # A build made in the source folder leaves its marker among authored files.
         return not os.path.lexists(folder / "CMakeLists.txt")
+    if _is_copied_venv(folder):
+        return True
     if name in GENERATED_BESIDE and any(_matches(n, GENERATED_BESIDE[name]) for n in beside):
         return True
     return name in GENERATED_IF_DECLARED and _is_declared_output(folder)
+
+
+def _is_copied_venv(folder: Path) -> bool:
+    """One that lost its pyvenv.cfg on the way, as to a .gitignore."""
+    has_libraries = any(os.path.lexists(folder / name) for name in ("lib", "Lib"))
+    return has_libraries and any(any(folder.glob(pattern)) for pattern in SITE_PACKAGES)
 
 
 def _is_declared_output(folder: Path) -> bool:

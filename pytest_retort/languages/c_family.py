@@ -24,6 +24,7 @@ from pytest_retort.languages.common.toolchain import (
 )
 from pytest_retort.languages.protocol import Language, SuiteRequest
 from pytest_retort.sandboxes.protocol import Completed
+from pytest_retort.trees import copy_tree, files_below
 
 WHOLE_RUN = "all"  # the one case of a test program that names none
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -110,8 +111,7 @@ class Build:
         # A project one folder down may read files that lie beside it.
         top = job.site.path if job.project.is_relative_to(job.site.path) else job.project
         self.folder = job.scratch / "work" / job.project.relative_to(top)
-        stale = shutil.ignore_patterns(*STALE)
-        shutil.copytree(top, job.scratch / "work", True, stale, _copy_unless_compiled)
+        copy_tree(top, job.scratch / "work", *STALE, copy=_copy_unless_compiled)
         remove_output(self.folder, [self.folder / "build"] if self.by_cmake else [])
         job.build([str(job.helper("compilers.sh")), str(self.compilers), *options])
 
@@ -132,7 +132,8 @@ class Build:
         return self.job.project / os.path.relpath(self.folder / file, self.folder)
 
     def lines(self) -> LineHits:
-        notes = [str(file) for file in self.folder.rglob("*.gcno") if "CompilerId" not in str(file)]
+        found = map(str, files_below(self.folder, "*.gcno"))
+        notes = [file for file in found if "CompilerId" not in file]
         if not notes:
             raise NotMeasured("the build called no compiler by its usual name")
         by_llvm = (self.compilers / "used-clang").exists() and self.job.site.box.which("llvm-cov")
@@ -164,7 +165,7 @@ def _make(job: BuildJob, build: Build, request: SuiteRequest) -> RawResult | Non
     words = command_or(request, "make", target)
     result = job.run(build.command(*words), cwd=build.folder)
     # An instrumented program leaves a .gcda file when it exits: without one, nothing was tested.
-    compiled, ran = (any(build.folder.rglob(pattern)) for pattern in ("*.gcno", "*.gcda"))
+    compiled, ran = (any(files_below(build.folder, pattern)) for pattern in ("*.gcno", "*.gcda"))
     if compiled and not ran and not result.returncode:
         return None
     cases = read_tap(result.stdout) or [whole_run(WHOLE_RUN, result)]

@@ -16,6 +16,7 @@ from pytest_retort.languages.common.sources import files_like, source_files, tex
 from pytest_retort.languages.common.toolchain import Finding, RawResult, Toolchain, warnings_in
 from pytest_retort.languages.protocol import Environment, Language, Site, SuiteRequest
 from pytest_retort.sandboxes.protocol import Completed
+from pytest_retort.trees import files_below
 
 CLOJURE = "org.clojure:clojure:1.12.5"
 BUILD_SCRIPTS = ("project.clj", "build.clj")
@@ -107,7 +108,7 @@ def _agent(job: BuildJob, classes: Path) -> str | None:
 def _lines(job: BuildJob, classes: Path) -> LineHits:
     kept = job.scratch / "functions"
     kept.mkdir()
-    for file in classes.rglob("*.class"):
+    for file in files_below(classes, "*.class"):
         # A dump is NAME.ID.class, and JaCoCo refuses two classes of one name.
         name = str(file.relative_to(classes)).rsplit(".", 2)[0].replace("/", ".")
         if "$loading__" not in name and not re.search(r"\$eval\d+$", name):

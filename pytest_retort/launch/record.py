@@ -99,7 +99,7 @@ def archive(cell: Cell, work: Path, baseline: Path, folder: Path, context: RunCo
             baseline,
             folder,
             only_changes=cell.task.repository is not None,
-            redact=context.registry.redactor_for(cell).data,
+            secrets=context.registry.redactor_for(cell).secrets,
         )
     except OSError as error:
         raise BenchError(

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 from dataclasses import replace
 
+from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.errors import RetortError
 from pytest_retort.languages.common.sources import files_like, text_of
 from pytest_retort.launch import steps
@@ -19,22 +21,26 @@ from pytest_retort.values.run import Launch, now
 from pytest_retort.values.score import Score
 from pytest_retort.values.task import Task
 from pytest_retort.values.verdict import shortcomings
-from pytest_retort.workspace.archive import not_archived, restore_work
+from pytest_retort.workspace.archive import masked_secrets, not_archived, restore_work
 from pytest_retort.workspace.layout import Workspace
 
 
 def rescore_run(run_folder: RunFolder, cell: Cell, context: RunContext) -> Score:
     """A new score, not yet stored. A harness fault is its `error`."""
+    redactor = context.registry.redactor_for(cell)
     try:
+        # `retort rescore` has no profile, so it looks for the profile's secrets in the environment.
+        candidates = [*redactor.secrets, *Redactor(os.environ.values()).secrets]
+        redactor.add(masked_secrets(run_folder.path, candidates))
         with steps.provision(cell, context, new_run_id()) as workspace:
             attempt = run_folder.launch().result or Attempt()
-            restored = _restored(run_folder, workspace)
-            score = steps.score(cell, restored, attempt, context, run_folder.path)
+            restored = _restored(run_folder, workspace, redactor)
+            score = steps.score(cell, restored, attempt, context, run_folder.path, redactor)
             if not score.error and (lack := _lack_to_blame(run_folder, workspace, score)):
                 score = replace(score, error=lack)
     except (RetortError, OSError) as error:
         score = Score(error=str(error), bench=context.fingerprints.scoring(cell), scored_at=now())
-    return context.registry.redactor_for(cell).value(score)
+    return redactor.value(score)
 
 
 def cell_of(
@@ -54,8 +60,8 @@ def cell_of(
     )
 
 
-def _restored(run_folder: RunFolder, workspace: Workspace) -> Workspace:
-    restore_work(run_folder.path, workspace)
+def _restored(run_folder: RunFolder, workspace: Workspace, redactor: Redactor) -> Workspace:
+    restore_work(run_folder.path, workspace, redactor.secrets)
     frozen = run_folder.path / DEPENDENCIES
     if frozen.is_file():
         with workspace.sandbox.open(workspace.spec) as box:

@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Job
 from pytest_retort.errors import BenchError
 from pytest_retort.launch.context import RunContext
@@ -51,7 +52,7 @@ def provision(
         keep=keep,
     ) as workspace:
         if first_try:
-            restore_work(first_try.path, workspace)
+            restore_work(first_try.path, workspace, context.registry.redactor_for(cell).secrets)
         yield workspace
 
 
@@ -110,12 +111,17 @@ def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Jo
 
 
 def score(
-    cell: Cell, workspace: Workspace, attempt: Attempt, context: RunContext, folder: Path
+    cell: Cell,
+    workspace: Workspace,
+    attempt: Attempt,
+    context: RunContext,
+    folder: Path,
+    redactor: Redactor | None = None,
 ) -> Score:
     """Raises BenchError if the agent had no fair chance: such work is kept, but not judged."""
     if attempt.ending not in SCORED_ENDINGS:
         raise BenchError(attempt.detail)
-    redactor = context.registry.redactor_for(cell)
+    redactor = redactor or context.registry.redactor_for(cell)
     found = context.registry.scorer_for(cell).score(cell, workspace, attempt, folder, redactor)
     # The work may print a key that its agent wrote into it.
     for log in filter(Path.is_file, (folder / "scoring").glob("*")):

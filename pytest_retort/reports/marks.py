@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_retort.reports.figures import listing, plural
-from pytest_retort.store.cells import CellResult
+from pytest_retort.store.cells import CellResult, levels_of
 from pytest_retort.values.attempt import Ending, Usage
 from pytest_retort.values.run import Run
 
@@ -92,7 +92,7 @@ def bench_notes(runs: Iterable[Run]) -> Iterator[str]:
 
 def mixed_parts(runs: Iterable[Run]) -> list[str]:
     """The parts of the setup that differ among one task's runs, where no level explains it."""
-    distinct = {(run.bench, run.language, run.agent, run.prompt, run.tooling): run for run in runs}
+    distinct = {(run.bench, *levels_of(run).items()): run for run in runs}
     values: dict[tuple[str, object], set[str]] = defaultdict(set)
     for run in distinct.values():
         for part, scope, value in _bench_parts(run):
@@ -104,7 +104,7 @@ def _bench_parts(run: Run) -> Iterator[tuple[str, object, str]]:
     """Each part, the levels within which it should be constant, and its value."""
     scopes = {
         "prompt": (run.language, run.prompt, run.tooling, run.factors.get("framework")),
-        "profile": run.agent,
+        "profile": (run.agent, run.model, run.factors.get("stack")),  # its digest has the model
         "tooling": run.tooling,
         "seed": run.language,
         "agent version": run.agent,

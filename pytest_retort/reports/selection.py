@@ -12,7 +12,7 @@ from pathlib import Path
 from pytest_retort.agents.costs.models import canonical_model
 from pytest_retort.errors import BadInput
 from pytest_retort.reports.figures import listing, plural
-from pytest_retort.store.cells import CellResult, cell_results, levels_of
+from pytest_retort.store.cells import CellResult, cell_results, imported_identity, levels_of
 from pytest_retort.store.database import Store
 from pytest_retort.userfiles.names import nearest
 from pytest_retort.values.run import Run
@@ -61,7 +61,7 @@ def load(results_dir: Path, filters: Filters) -> Selection:
 
 def select(runs: Sequence[Run], filters: Filters, *, unreadable: Sequence[str] = ()) -> Selection:
     """Raises BadInput, with what exists, when there are runs and the filters match none."""
-    kept, left_out = list(runs), {}
+    kept, left_out = _each_once(runs)
     if runs:
         _check_names(runs, filters)
     for option, keeps in _tests(filters):
@@ -73,6 +73,16 @@ def select(runs: Sequence[Run], filters: Filters, *, unreadable: Sequence[str] =
         if before and not kept:
             raise BadInput(f"{option} leaves no run.", cure=_what_exists(before))
     return Selection(runs=kept, filters=filters, left_out=left_out, unreadable=unreadable)
+
+
+def _each_once(runs: Sequence[Run]) -> tuple[list[Run], dict[str, list[Run]]]:
+    """Two stores, or release 1, may each have imported one run from another file."""
+    imported = (run for run in runs if run.imported_from)
+    by_detail = sorted(imported, key=lambda run: (len(run.factors), run.archived))
+    chosen = {imported_identity(run): run.id for run in by_detail}
+    twice = {run.id: run for run in by_detail if chosen[imported_identity(run)] != run.id}
+    kept = [run for run in runs if run.id not in twice]
+    return kept, {"being imported twice": list(twice.values())} if twice else {}
 
 
 def has_level(run: Run, factor: str, levels: Sequence[str]) -> bool:

@@ -76,12 +76,11 @@ class Registry:
 
     def redactor_for(self, cell: Cell) -> Redactor:
         """Masks the secrets of the cell's task, agent and judge."""
-        secrets = [
-            *passed_variables(cell.task).values(),
-            *self.agent_for(cell).secrets(cell).values(),
-        ]
-        judge = judge_connection(cell)
-        return Redactor([*secrets, *(judge.secrets().values() if judge else ())])
+        redactor = Redactor(passed_variables(cell.task))
+        redactor.add(self.agent_for(cell).secrets(cell))
+        if judge := judge_connection(cell):
+            redactor.add(judge.secrets())
+        return redactor
 
     def tool_for(self, cell: Cell) -> Tool:
         return OwnTool(cell.own_tooling) if cell.own_tooling else self.tools[cell.tooling]

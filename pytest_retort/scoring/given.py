@@ -9,9 +9,10 @@ from pathlib import Path, PurePosixPath
 from typing import Self
 
 from pytest_retort.languages.authored import authored_files
+from pytest_retort.trees import remove
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.changes import is_unchanged
-from pytest_retort.workspace.copying import clear_place, copy_entry, remove, tree_files
+from pytest_retort.workspace.copying import clear_place, copy_entry, tree_files
 from pytest_retort.workspace.layout import Workspace
 
 INSTALLED = frozenset({"node_modules", "site-packages", "vendor"})

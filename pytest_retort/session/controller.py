@@ -63,7 +63,10 @@ class Controller:
         if not names or self._interruption.reason:
             return
         with usage_errors():
-            store = self._open.enter_context(Store(context.results_dir, create=True))
+            store = Store(
+                context.results_dir, create=True, tell=lambda line: self._terminal.say([line])
+            )
+            self._open.enter_context(store)
             resumes = experiment.settings.resume is not None
             progress = claim(
                 experiment.matrix.name,

@@ -14,9 +14,9 @@ from pytest_retort.session.signals import Interruption
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.store.packing import pack, unpack
 from pytest_retort.store.serialising import from_plain, plain
+from pytest_retort.trees import remove
 from pytest_retort.values.attempt import Stop, Usage
 from pytest_retort.values.run import Launch
-from pytest_retort.workspace.copying import remove
 
 REPLY, FAILURE, STOP = "reply", "failure", "stop"  # what the controller sends
 LOST = "pytest's controller is gone"

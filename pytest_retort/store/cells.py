@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from pytest_retort.values.cell import RESOLVED_FACTORS
-from pytest_retort.values.run import Run
+from pytest_retort.values.run import Launch, Run
 from pytest_retort.values.verdict import VERDICTS
 
 Stack = tuple[tuple[str, str], ...]  # (factor, level) pairs
@@ -18,6 +18,12 @@ Number = TypeVar("Number", int, float)
 
 def cell_key(task: str, factors: Mapping[str, str], replicate: int) -> CellKey:
     return task, tuple(sorted(factors.items())), replicate
+
+
+def imported_identity(run: Run | Launch) -> object:
+    """The same for one imported run from any file. Files differ in its levels, but not its time."""
+    is_exact = "." in (run.started_at or "")  # a spreadsheet drops the microseconds
+    return (run.started_at, run.replicate, run.language) if is_exact else run.id
 
 
 def varying(stacks: Collection[Mapping[str, str]]) -> list[str]:

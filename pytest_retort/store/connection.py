@@ -4,16 +4,41 @@ from __future__ import annotations
 
 import os
 import sqlite3
+import time
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from pytest_retort.errors import BadInput, BenchError, Place, RetortError
 from pytest_retort.store import migrations
 
-LOCK_WAIT_SECONDS = 120
+LOCK_WAIT_SECONDS = 20
+QUIET_SECONDS = 2  # of that wait, before the user is told of it
+
+Tell = Callable[[str], None]
 
 
-def connect(path: Path) -> sqlite3.Connection:
+class Connection(sqlite3.Connection):
+    """Says so when it waits for a lock, and can be interrupted meanwhile."""
+
+    wait_seconds: float = LOCK_WAIT_SECONDS
+    tell: Tell | None = None
+
+    def execute(self, sql: str, parameters: Any = (), /) -> sqlite3.Cursor:
+        deadline, tell = time.monotonic() + self.wait_seconds, self.tell
+        while True:
+            try:
+                return super().execute(sql, parameters)
+            except sqlite3.OperationalError as error:
+                if _code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                    raise
+            if tell:
+                tell(f"is locked by another program. Waiting up to {self.wait_seconds:g} s.")
+                tell = None
+
+
+def connect(path: Path, tell: Tell) -> Connection:
     """A connection that starts no transaction by itself. A missing file is created empty.
 
     The journal stays in SQLite's default mode: WAL needs a writable, local folder even to read.
@@ -21,6 +46,7 @@ def connect(path: Path) -> sqlite3.Connection:
     _refuse_foreign(path)
     mode = "rwc" if can_write(path) else "ro"
     connection = _open(f"{path.absolute().as_uri()}?mode={mode}")
+    connection.tell = lambda what: tell(f"{path} {what}")
     try:
         _refuse_unusable(connection, path)
     except BaseException:
@@ -29,7 +55,7 @@ def connect(path: Path) -> sqlite3.Connection:
     return connection
 
 
-def in_memory(source: sqlite3.Connection | None = None) -> sqlite3.Connection:
+def in_memory(source: sqlite3.Connection | None = None) -> Connection:
     copy = _open(":memory:")
     if source:
         source.backup(copy)
@@ -46,18 +72,23 @@ def version_of(connection: sqlite3.Connection) -> int:
 
 def explain(error: sqlite3.Error, path: Path) -> RetortError:
     """Whose fault an error of SQLite's is."""
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    code = _code(error)
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
         return _damaged(path, str(error))
+    cure = " Close the program that holds it, and try again." if code == sqlite3.SQLITE_BUSY else ""
     return BenchError(
-        f"Cannot use {path}: {error}. Earlier rows are safe, and any run that it lacks "
+        f"Cannot use {path}: {error}.{cure} Earlier rows are safe, and any run that it lacks "
         "is added from its folder the next time."
     )
 
 
-def _open(address: str) -> sqlite3.Connection:
-    return sqlite3.connect(
-        address, uri=True, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False
+def _code(error: sqlite3.Error) -> int:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF
+
+
+def _open(address: str) -> Connection:
+    return Connection(
+        address, uri=True, timeout=QUIET_SECONDS, isolation_level=None, check_same_thread=False
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Self
 
 from pytest_retort.errors import BadInput, BenchError, Place
 from pytest_retort.store import migrations, rows
-from pytest_retort.store.connection import can_write, connect, explain, in_memory, version_of
+from pytest_retort.store.connection import Tell, can_write, connect, explain, in_memory, version_of
 from pytest_retort.store.folder import RUNS, RunFolder, run_folders
 from pytest_retort.store.serialising import read_value
 from pytest_retort.values.run import Run
@@ -22,6 +23,11 @@ if TYPE_CHECKING:
 
 DATABASE = "results.db"
 BATCH = 500  # folders in one transaction: others wait while it lasts
+WRITER_WAIT_SECONDS = 120  # for a lock, once open: giving up would stop the running agents
+
+
+def _to_stderr(line: str) -> None:
+    print(f"retort: {line}", file=sys.stderr, flush=True)
 
 
 class Store:
@@ -31,7 +37,7 @@ class Store:
     folder is read-only, `sync` and migrations act on a copy in memory.
     """
 
-    def __init__(self, results_dir: Path, *, create: bool = False) -> None:
+    def __init__(self, results_dir: Path, *, create: bool = False, tell: Tell = _to_stderr) -> None:
         self.results_dir = Path(results_dir).absolute()
         self.path = self.results_dir / DATABASE
         self.unreadable: list[str] = []  # why the last `sync` left out each folder that it did
@@ -42,10 +48,12 @@ class Store:
         wanted = create or (self.results_dir / RUNS).is_dir()
         self._in_memory = is_new and not (wanted and can_write(self.path))
         with self._guarded():
-            self._connection = in_memory() if self._in_memory else connect(self.path)
+            self._connection = in_memory() if self._in_memory else connect(self.path, tell)
             if version_of(self._connection) < len(migrations.MIGRATIONS):
                 with self._transaction() as database:
                     migrations.migrate(database)
+        if create:
+            self._connection.wait_seconds = WRITER_WAIT_SECONDS
         if is_new:
             self.sync()
 
@@ -145,7 +153,7 @@ class Store:
 
     @contextmanager
     def _transaction(self) -> Iterator[Database]:
-        """Takes the write lock at once, so that what is read inside is still true at the end."""
+        """Takes every lock at once: what is read inside stays true, and the commit never waits."""
         from sqlite_utils import Database
 
         with self._guarded():
@@ -154,7 +162,7 @@ class Store:
                 self._connection, self._in_memory = in_memory(on_disk), True
                 on_disk.close()
             database = Database(self._connection, execute_plugins=False)
-            self._connection.execute("BEGIN IMMEDIATE")
+            self._connection.execute("BEGIN EXCLUSIVE")
             with self._connection:
                 yield database
 

@@ -6,7 +6,7 @@ import io
 import tarfile
 
 from pytest_retort.store.folder import LOCK, RunFolder
-from pytest_retort.workspace.copying import remove
+from pytest_retort.trees import remove
 
 
 def pack(folder: RunFolder) -> bytes:

@@ -12,10 +12,10 @@ from typing import Any
 
 from pytest_retort.digests import digest
 from pytest_retort.store.serialising import plain
-from pytest_retort.values.attempt import Usage
+from pytest_retort.values.attempt import Attempt, Usage
 from pytest_retort.values.run import Launch, Run
 from pytest_retort.values.score import Score
-from pytest_retort.values.verdict import decide
+from pytest_retort.values.verdict import Verdict, decide, decide_imported
 
 Row = dict[str, Any]
 
@@ -87,18 +87,18 @@ def requirement_rows(launch: Launch, name: str, score: Score) -> Iterator[Row]:
 def _verdict_columns(launch: Launch, score: Score | None) -> Row:
     scoring_bench = score.bench if score else {}
     bench = digest(launch.bench, launch.versions, scoring_bench)
-    # A score with no setup only measures an imported run's files: the imported verdict stands.
-    if launch.imported and not scoring_bench:
-        names = ("status", "reason", "requirement_coverage", "judge_model")
-        return {"bench": bench} | {name: getattr(launch.imported, name) for name in names}
     verdict = decide(launch.result, score)
-    return {
-        "bench": bench,
-        "status": verdict.status,
-        "reason": verdict.reason,
-        "requirement_coverage": score.requirement_coverage if score else None,
-        "judge_model": score.judgement.model if score and score.judgement else None,
-    }
+    coverage = score.requirement_coverage if score else None
+    judge = score.judgement.model if score and score.judgement else None
+    if imported := launch.imported:
+        # A score with no setup only measures an imported run's files: the imported verdict stands.
+        if not scoring_bench:
+            verdict = Verdict(imported.status, imported.reason)
+            coverage, judge = imported.requirement_coverage, imported.judge_model
+        attempt = launch.result or Attempt()
+        tokens = attempt.usage.tokens or imported.tokens
+        verdict = decide_imported(verdict, tokens, attempt.duration_seconds)
+    return {"bench": bench, **vars(verdict), "requirement_coverage": coverage, "judge_model": judge}
 
 
 def runs_from(cursor: sqlite3.Cursor, runs_dir: Path) -> list[Run]:
@@ -111,5 +111,8 @@ def runs_from(cursor: sqlite3.Cursor, runs_dir: Path) -> list[Run]:
             row[name] = parse(row[name] or "{}")
         for name in BOOLEAN_COLUMNS:
             row[name] = None if row[name] is None else bool(row[name])
+        if row["imported_from"]:  # release 1 may have written the row
+            recorded = Verdict(row["status"], row["reason"])
+            row |= vars(decide_imported(recorded, row["tokens"], row["duration_seconds"]))
         runs.append(Run(**row, folder=runs_dir / row["id"]))
     return runs

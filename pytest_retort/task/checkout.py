@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError, without_logins
 from pytest_retort.git import users_git
+from pytest_retort.trees import remove
 
 _FULL_COMMIT = re.compile(r"[0-9a-f]{40}")
 _SHORT_COMMIT = re.compile(r"[0-9a-f]{7,39}")
@@ -60,7 +60,7 @@ def pin(repo: str, ref: str) -> str:
 
 def _clone(repo: str, commit: str, paths: Sequence[str], folder: Path) -> None:
     partial = folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)  # left by a process that was killed
+    remove(partial)  # left by a process that was killed
     tree = partial / "tree"
     tree.mkdir(parents=True)
     git = functools.partial(_git, repo, f"--git-dir={partial / 'git'}")
@@ -77,7 +77,7 @@ def _clone(repo: str, commit: str, paths: Sequence[str], folder: Path) -> None:
             git(f"--work-tree={tree}", "checkout-index", "--all")
         tree.rename(folder)
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        remove(partial)
 
 
 def _git(repo: str, *args: str) -> str:

@@ -15,6 +15,7 @@ from pytest_retort.task.requirements import REQUIREMENTS_FILE, read_requirements
 from pytest_retort.task.schema import TaskFile
 from pytest_retort.task.solutions import read_solutions
 from pytest_retort.task.sources import Location, locate, task_file
+from pytest_retort.trees import files_below
 from pytest_retort.userfiles.document import read_document
 from pytest_retort.userfiles.names import nearest, quote, unknown
 from pytest_retort.userfiles.node import Node, placed, user_path
@@ -177,7 +178,7 @@ def _refuse_links_out(folder: Path) -> None:
             _check_link(entry, folder)
         if entry.name.lower() in _FOLDERS and entry.is_dir():
             inside = entry.resolve() if entry.name.lower() == "seed" else folder
-            for link in _links(entry):
+            for link in filter(Path.is_symlink, files_below(entry)):
                 _check_link(link, inside)
 
 
@@ -188,15 +189,6 @@ def _part(task: Task, name: str) -> Path | None:
             if entry.name.lower() == name.lower() and entry.is_dir() == (name in _FOLDERS):
                 return entry
     return None
-
-
-def _links(folder: Path) -> Iterator[Path]:
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_symlink():
-                yield Path(entry.path)
-            elif entry.is_dir():
-                yield from _links(Path(entry.path))
 
 
 def _check_link(link: Path, inside: Path) -> None:

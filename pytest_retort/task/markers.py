@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, Place
+from pytest_retort.trees import files_below
 
 _Function = ast.FunctionDef | ast.AsyncFunctionDef
 _Markers = dict[str, Place]  # by requirement id
@@ -25,7 +26,7 @@ def find_checks(folder: Path) -> list[Check]:
         if not helper.name.startswith("test_"):
             _parse(helper)
     checks: list[Check] = []
-    for file in sorted(folder.rglob("test_*.py")):
+    for file in sorted(files_below(folder, "test_*.py")):
         checks += _CheckFile(file).checks(file.relative_to(folder).as_posix())
     return checks
 

@@ -15,6 +15,7 @@ from pytest_retort.running.registry import load_registry
 from pytest_retort.task.bundled import bundled_tasks
 from pytest_retort.task.load import load_task
 from pytest_retort.testing.script import PlaySolution
+from pytest_retort.trees import files_below
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.sources import lay_seed, lay_solution
 
@@ -66,5 +67,5 @@ def _changes_the_seed(task: Task, name: str | None) -> bool:
 
 
 def _contents(folder: Path) -> dict[str, bytes]:
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    files = sorted(filter(Path.is_file, files_below(folder)))
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}

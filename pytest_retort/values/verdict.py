@@ -19,6 +19,7 @@ LIMIT_ENDINGS = frozenset(
     }
 )
 SCORED_ENDINGS = LIMIT_ENDINGS | {Ending.FINISHED}
+SHORTEST_RUN_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,13 @@ def decide(attempt: Attempt | None, score: Score | None) -> Verdict:
         return Verdict("error", score.error)
     faults = list(shortcomings(score))
     return Verdict("failed", "; ".join(faults)) if faults else Verdict("passed")
+
+
+def decide_imported(recorded: Verdict, tokens: int | None, seconds: float | None) -> Verdict:
+    """The other tool's verdict, unless it blames a model that never got to answer."""
+    if recorded.status == "failed" and not tokens and seconds and seconds < SHORTEST_RUN_SECONDS:
+        return Verdict("error", f"it ended after {seconds:.1f} s with no tokens: no model answered")
+    return recorded
 
 
 def shortcomings(score: Score) -> Iterator[str]:

@@ -44,11 +44,14 @@ def is_unchanged(work: Path, baseline: Path, path: PurePosixPath) -> bool:
 
 
 def removed_files(work: Path, baseline: Path) -> list[PurePosixPath]:
-    return [
-        path
-        for path in tree_files(baseline)
-        if not (work / path).is_symlink() and not (work / path).is_file()
-    ]
+    return [path for path in tree_files(baseline) if _is_gone(work / path)]
+
+
+def _is_gone(file: Path) -> bool:
+    try:
+        return not file.is_symlink() and not file.is_file()
+    except PermissionError:
+        return False
 
 
 def _change(work: Path, baseline: Path, path: PurePosixPath) -> Change:

@@ -1,23 +1,35 @@
-"""Copying and removing trees that an agent may have filled with links and odd modes."""
+"""Copying the files of trees that an agent may have filled with links and odd modes."""
 
 from __future__ import annotations
 
-import contextlib
 import os
 import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from pytest_retort.trees import is_folder, remove, walk
+
 
 def tree_files(source: Path) -> Iterator[PurePosixPath]:
     """Every file and link below `source`, but for version control and byte code."""
-    for folder, folders, files in os.walk(source):
-        folders[:] = sorted(name for name in folders if name not in (".git", "__pycache__"))
-        links = [name for name in folders if Path(folder, name).is_symlink()]
-        for name in sorted(files) + links:
-            if name != ".git":
-                yield PurePosixPath(Path(folder, name).relative_to(source))
+    for folder, entries in walk(source):
+        entries[:] = [e for e in entries if e.name != ".git" and not _is_byte_code(e)]
+        # Links to folders come last: fingerprints depend on this order.
+        for entry in sorted(entries, key=lambda entry: _leads_to_folder(entry)):
+            if not is_folder(entry):
+                yield folder / entry.name
+
+
+def _is_byte_code(entry: os.DirEntry[str]) -> bool:
+    return entry.name == "__pycache__" and _leads_to_folder(entry)
+
+
+def _leads_to_folder(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_dir()
+    except OSError:  # a link in a circle, or to a folder that is closed to us
+        return False
 
 
 def lay_over(source: Path, target: Path) -> None:
@@ -49,22 +61,3 @@ def clear_place(root: Path, path: PurePosixPath) -> Path:
     root.mkdir(parents=True, exist_ok=True)
     remove(root / path)
     return root / path
-
-
-def remove(path: Path) -> None:
-    """Remove a file, link or tree, also a read-only one such as Go's module cache."""
-    if path.is_symlink() or not path.is_dir():
-        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-            path.unlink()
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if not path.exists():
-        return
-    with contextlib.suppress(OSError):
-        path.chmod(0o700)
-    for folder, folders, _ in os.walk(path):
-        for name in folders:
-            if not Path(folder, name).is_symlink():
-                with contextlib.suppress(OSError):
-                    Path(folder, name).chmod(0o700)
-    shutil.rmtree(path, ignore_errors=True)

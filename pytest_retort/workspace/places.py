@@ -15,7 +15,7 @@ from pathlib import Path
 
 from pytest_retort.errors import BenchError
 from pytest_retort.locks import hold, is_abandoned
-from pytest_retort.workspace.copying import remove
+from pytest_retort.trees import remove
 
 # Below the range that the system hands out, so no passing connection takes a cell's port.
 PORTS = range(20000, 30000)

@@ -133,6 +133,9 @@ def test_the_second_night_is_worse(tmp_path):
     codes, summary = night(2, "lowest-id-first")
     assert codes == [1, 1] and "worse" in summary.lower()
     assert "pass_rate: expected at least 80%" in (tmp_path / "junit.xml").read_text()
+    assert night(2, "reference")[0] == [1, 1], "the job was run again, and turned green"
+    exported = shell("retort export --format json", tmp_path).stdout
+    assert [run["sandbox"] for run in yaml.safe_load(exported)] == ["bubblewrap"] * 10
 
 
 def test_the_tooling_page_shows_the_example_as_it_is():

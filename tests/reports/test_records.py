@@ -172,3 +172,11 @@ def test_a_filter_that_matches_nothing_lists_what_exists(mixed, options, exists)
 def test_a_faster_pass_that_was_left_out_is_named(mixed):
     _, notes = records(mixed, "--with-log")
     assert "Left out by --with-log, and would be the fastest: 1.0 s, run a" in notes
+
+
+def test_another_model_explains_another_profile():
+    def run(model, profile):
+        return make_run(model=model, bench=profile, launch_bench={"profile": profile})
+
+    assert mixed_parts([run("small", "a"), run("big", "b")]) == []
+    assert mixed_parts([run("small", "a"), run("small", "b")]) == ["profile"]

@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_retort.errors import BadInput, BenchError
-from pytest_retort.store import migrations
+from pytest_retort.store import connection, migrations
 from pytest_retort.store.database import Store
 from pytest_retort.values.attempt import Attempt, Price, Step, Usage
 from pytest_retort.values.run import Run
@@ -21,8 +21,8 @@ from tests.support.runs import launch_folder, make_launch, make_score, write_run
 
 
 def query(results, sql):
-    with closing(sqlite3.connect(results / "results.db")) as connection, connection:
-        return connection.execute(sql).fetchall()
+    with closing(sqlite3.connect(results / "results.db")) as database, database:
+        return database.execute(sql).fetchall()
 
 
 def snapshot(folder):
@@ -253,3 +253,29 @@ def test_a_run_is_found_by_either_end_of_its_id(store, tmp_path):
         store.run("2026")
     with pytest.raises(BadInput, match="no run"):
         store.run("%")
+
+
+def test_a_wait_for_a_lock_is_told_and_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "QUIET_SECONDS", 0.01)
+    monkeypatch.setattr(connection.Connection, "wait_seconds", 1)
+    write_run(tmp_path)
+    Store(tmp_path).close()
+    with closing(sqlite3.connect(tmp_path / "results.db")) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        told = []
+        with pytest.raises(BenchError, match=r"locked\. Close the program"):
+            Store(tmp_path, tell=told.append)
+        assert told == [f"{tmp_path}/results.db is locked by another program. Waiting up to 1 s."]
+        with Store(tmp_path, tell=lambda _: other.rollback()) as store:
+            assert len(store.runs()) == 1
+
+
+def test_a_write_waits_aloud_for_a_reader(tmp_path, monkeypatch):
+    monkeypatch.setattr(connection, "QUIET_SECONDS", 0.01)
+    with (
+        Store(tmp_path, create=True, tell=lambda _: other.rollback()) as store,
+        closing(sqlite3.connect(tmp_path / "results.db")) as other,
+    ):
+        other.execute("BEGIN")
+        other.execute("SELECT * FROM runs").fetchall()
+        assert store.ingest(write_run(tmp_path)).status == "passed"

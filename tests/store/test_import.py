@@ -36,6 +36,7 @@ ROW = {
     "cost_usd": 0.25,
     "second_try": "",
 }
+NO_ANSWER = {"status": "failed", "tokens": 0, "cost_usd": 0, "duration_seconds": 1.3}
 WORKSPACE = """
 tasks: [{source: "bundled://rest-api-crud"}]
 playpen: {local_agents: {local: {harness: hermes, model: mlx/qwen}}}
@@ -98,6 +99,10 @@ def results(tmp_path):
         ({"requirement_coverage": 0.9}, {"status": "failed", "requirement_coverage": 0.9}),
         ({"requirement_coverage": ""}, {"status": "unscored"}),
         ({"status": "failed"}, {"status": "failed"}),
+        (NO_ANSWER, {"status": "error"}),
+        (NO_ANSWER | {"tokens": 5}, {"status": "failed"}),
+        (NO_ANSWER | {"duration_seconds": 900}, {"status": "failed"}),
+        (NO_ANSWER | {"duration_seconds": ""}, {"status": "failed"}),
         ({"status": "crashed"}, {"status": "error"}),
         ({"cost_usd": 0, "tokens": 0}, {"cost_usd": None, "cost_source": None, "tokens": None}),
         ({"cost_usd": "NaN"}, {"cost_usd": None}),
@@ -113,16 +118,39 @@ def test_a_row_becomes_a_run(tmp_path, results, change, expected):
     assert {name: getattr(run, name) for name in expected} == expected
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_the_same_run_from_two_files_or_twice_is_one_row(tmp_path, results, order):
+def test_a_failure_with_no_answer_is_an_error_in_a_row_of_release_1_too(tmp_path, results):
+    retort("import", write_master(tmp_path / "master.csv", NO_ANSWER), "--dir", results)
+    with closing(sqlite3.connect(results / "results.db")) as database, database:
+        assert database.execute("SELECT status FROM runs").fetchall() == [("error",)]
+        database.execute("UPDATE launches SET status = 'failed'")
+    assert [row["status"] for row in retort("export", "--dir", results, "--format=json").json] == [
+        "error"
+    ]
+
+
+def test_a_run_that_two_stores_imported_from_two_files_counts_once(tmp_path, results):
     master = write_master(tmp_path / "master.csv", {})
-    config = {"language": "python", "model": "opus-4.8", "framework": "flask"}
+    experiment = write_experiment(tmp_path / "experiment-7", {"language": "python"})
+    for store, source in (("one", master), ("two", experiment)):
+        retort("import", source, "--dir", tmp_path / store)
+    retort("import", tmp_path / "one", tmp_path / "two", "--dir", results)
+    exported = retort("export", "--dir", results, "--format=json")
+    assert [row["model"] for row in exported.json] == ["claude-opus-4-8"]
+    assert "1 run by being imported twice" in exported.err
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("model", [{"model": "opus-4.8"}, {}], ids=["both", "only the master"])
+def test_the_same_run_from_two_files_or_twice_is_one_row(tmp_path, results, order, model):
+    master = write_master(tmp_path / "master.csv", {})
+    config = {"language": "python", "framework": "flask", **model}
     experiment = write_experiment(tmp_path / "experiment-7-trial" / "books", config)
     before = snapshot(experiment)
     for source in [master, experiment / "retort.db"][::order] * 2:
         printed = retort("import", source, "--dir", results)
     (run,) = runs_in(results)
-    assert (run.experiment, run.factors) == (ROW["experiment"], config)
+    assert (run.experiment, run.factors) == (ROW["experiment"], config | {"model": "opus-4.8"})
+    assert (run.model, run.agent) == ("claude-opus-4-8", "claude-code")
     assert "0 updated, 1 already there" in printed.words
     assert snapshot(experiment) == before
 
@@ -155,6 +183,8 @@ def test_a_runs_folder_comes_too(tmp_path, results):
         "app.py": "def one():\n\n    return 1\n",
         "test_app.py": "import app\n",
         "node_modules/left/index.js": "x\n" * 99,
+        "venv/lib/python3.12/site-packages/flask/app.py": "x\n" * 99,
+        "venv/bin/activate": "x\n" * 99,
         "TASK.md": "Build it.\n",
         "findings.jsonl": '{"severity": "low", "kind": "scope", "title": "Has a PATCH"}\nnoise\n',
         "_agent_stdout.log": "".join(json.dumps(event) + "\n" for event in events),
@@ -288,4 +318,4 @@ def test_the_published_results_give_the_published_records(results):
 
     retort("import", outside_data("retort"), "--dir", results)
     statuses = Counter(run.status for run in runs_in(results))
-    assert statuses == {"passed": 742, "failed": 290, "error": 39, "unscored": 20}
+    assert statuses == {"passed": 742, "failed": 254, "error": 75, "unscored": 20}

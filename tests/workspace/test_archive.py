@@ -5,10 +5,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from pytest_retort.trees import files_below
 from pytest_retort.workspace import archive
-from pytest_retort.workspace.archive import archive_work, restore_work
+from pytest_retort.workspace.archive import archive_work, restore_work, ways_poorer
 from pytest_retort.workspace.changes import changes
 from pytest_retort.workspace.copying import lay_over, tree_files
+from tests.support.trees import nest
 
 
 def write(root, files):
@@ -99,3 +101,63 @@ def test_laying_files_never_writes_through_a_link(place, tmp_path):
     lay_over(place.path, target)
     assert list((tmp_path / "outside").iterdir()) == []
     assert (target / "new" / "file.py").read_text() == "x\n"
+
+
+KEY = "sk-0123456789abcdef"
+
+
+def restored(place, *secrets):
+    fresh = SimpleNamespace(path=place.run.with_name("fresh"), baseline=place.baseline)
+    lay_over(place.baseline, fresh.path)
+    restore_work(place.run, fresh, secrets)
+    return fresh.path
+
+
+@pytest.mark.parametrize("only_changes", [False, True])
+def test_a_secret_is_never_stored_and_its_holder_gets_it_back(place, only_changes):
+    write(place.baseline, {"gone.py": KEY})
+    write(place.path, {"a.py": f"{KEY}{KEY} redacted [redacted]", f"{KEY}/b": "x"})
+    (place.path / "link").symlink_to(f"{KEY}/b")
+    secrets = [KEY, "redacted"]
+    archive_work(place.path, place.baseline, place.run, only_changes=only_changes, secrets=secrets)
+
+    assert [f for f in files_below(place.run) if KEY in f"{f.resolve()}{f.read_text()}"] == []
+    assert contents(restored(place, "another", *secrets)) == contents(place.path)
+    assert ways_poorer(place.run, secrets) == []
+    rotated = ways_poorer(place.run, [KEY[::-1], "redacted"])
+    assert [way.partition(":")[0] for way in rotated][1:] == ["a.py", "link"]
+
+
+def test_a_copy_says_how_it_is_poorer(place, monkeypatch):
+    monkeypatch.setattr(archive, "MAX_FILE_BYTES", 1_000_000)
+    write(place.path, {"table": "x" * 1_000_001, "program": "\x7fELF" * 300_000})
+    archive_work(place.path, place.baseline, place.run, only_changes=False)
+    assert ways_poorer(place.run) == ["table: larger than 1 MB"]
+
+    write(place.run / "work", {"same.py": "b\n", "other.py": ""})
+    (place.run / "work/edited.py").unlink()
+    assert ways_poorer(place.run)[1:] == [
+        "edited.py: changed or deleted since it was archived",
+        "other.py: added since it was archived",
+        "same.py: changed or deleted since it was archived",
+    ]
+
+
+def test_what_release_1_masked_is_known_to_be_lost(place):
+    write(place.run, {"archive.json": '{"removed": []}', "work/a": "[redacted] = 1", "work/b": ""})
+    [way] = ways_poorer(place.run, [KEY])
+    assert way.startswith("a: a secret was masked")
+
+
+def test_a_given_file_that_was_made_executable_stays_so(place):
+    (place.path / "same.py").chmod(0o755)
+    archive_work(place.path, place.baseline, place.run, only_changes=True)
+    assert os.access(restored(place) / "same.py", os.X_OK)
+
+
+def test_a_very_deep_tree_is_cut_and_named(place):
+    with nest(place.path, "d"):
+        archive_work(place.path, place.baseline, place.run, only_changes=True)
+    [way] = ways_poorer(place.run)
+    assert way.startswith("d/d/") and way.endswith(": nested too deep")
+    assert (restored(place) / "new/file.py").exists()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
 from pytest_retort.agents.protocol import Job
+from pytest_retort.trees import walk
 from pytest_retort.values.attempt import Ending, Stop, Usage
 from pytest_retort.values.cell import Limits
 
@@ -105,8 +105,8 @@ def _clock_with_sleep() -> float:
 
 def _last_change(root: Path) -> float:
     newest = 0.0
-    for folder, _, files in os.walk(root):
-        for name in ("", *files):
+    for folder, entries in walk(root):
+        for path in (root / folder, *map(Path, entries)):
             with suppress(OSError):
-                newest = max(newest, Path(folder, name).lstat().st_ctime)
+                newest = max(newest, path.lstat().st_ctime)
     return newest

@@ -20,7 +20,7 @@ from pytest_retort.agents.logs.events import Event, parse, table, text
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.digests import digest
 from pytest_retort.sandboxes.protocol import Mount
-from pytest_retort.workspace.copying import remove
+from pytest_retort.trees import remove
 
 
 @dataclass(frozen=True, kw_only=True)

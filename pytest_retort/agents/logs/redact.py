@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import Any, TypeVar
 
 MASK = "[redacted]"
 SHORTEST = 6  # masking "1" or "true" would wreck the log and protect nothing
+_ONE_WORD = re.compile("[A-Z]?[a-z]{1,11}|[A-Z]{1,12}")
+_LIKE_A_PASSWORD = re.compile("PASS|PWD|SECRET|CREDENTIAL|PRIVATE|_URL", re.IGNORECASE)
 
 Value = TypeVar("Value")
 
@@ -17,9 +20,17 @@ Value = TypeVar("Value")
 class Redactor:
     def __init__(self, secrets: Mapping[str, str] | Iterable[str]) -> None:
         self._texts: list[str] = []
-        self.add(secrets.values() if isinstance(secrets, Mapping) else secrets)
+        self.add(secrets)
 
-    def add(self, secrets: Iterable[str]) -> None:
+    @property
+    def secrets(self) -> list[str]:
+        """In each form that is masked."""
+        return self._texts
+
+    def add(self, secrets: Mapping[str, str] | Iterable[str]) -> None:
+        """Of those that come by name, an everyday word is not masked."""
+        if isinstance(secrets, Mapping):
+            secrets = [value for name, value in secrets.items() if not _is_word(name, value)]
         forms = {form for secret in secrets for form in _forms(secret) if len(form) >= SHORTEST}
         self._texts = sorted({*self._texts, *forms}, key=len, reverse=True)
         self._bytes = [form.encode(errors="surrogateescape") for form in self._texts]
@@ -55,6 +66,11 @@ class Redactor:
             parts = {part.name: self._copy(getattr(value, part.name)) for part in fields(value)}
             return replace(value, **parts)
         return value
+
+
+def _is_word(name: str, value: str) -> bool:
+    """Such as `placeholder` or `staging`. No provider's key is one, but a password may be."""
+    return bool(_ONE_WORD.fullmatch(value)) and not _LIKE_A_PASSWORD.search(f"{name} {value}")
 
 
 def _forms(secret: str) -> set[str]:

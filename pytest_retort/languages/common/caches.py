@@ -12,6 +12,7 @@ from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError
 from pytest_retort.languages.common.job import output_tail
 from pytest_retort.languages.protocol import Site
+from pytest_retort.trees import files_below, remove
 
 WARM_SECONDS = 900
 DOWNLOADS = "downloads"
@@ -69,7 +70,7 @@ def downloaded_bytes(site: Site) -> int:
     own, shared = downloads(site.private), downloads(site.cache)
     return sum(
         file.stat().st_size
-        for file in own.rglob("*")
+        for file in files_below(own)
         if file.is_file()
         and not file.is_symlink()
         and not (shared / file.relative_to(own)).exists()
@@ -85,7 +86,7 @@ def built_once(template: Path, build: Callable[[Path], None]) -> Path:
     with FileLock(f"{template}.lock"):
         if not template.is_dir():
             draft = Path(f"{template}.draft")
-            shutil.rmtree(draft, ignore_errors=True)
+            remove(draft)
             build(draft)
             draft.rename(template)
     return template

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -15,6 +14,7 @@ from xml.etree import ElementTree
 from pytest_retort.errors import NotMeasured
 from pytest_retort.languages.authored import authored_files
 from pytest_retort.languages.protocol import Language
+from pytest_retort.trees import remove
 
 TEXT_LIMIT = 4_000_000
 # Settings, declarations, build scripts, and other people's code.
@@ -62,12 +62,8 @@ def json_object(path: Path) -> dict[str, Any]:
 def remove_output(project: Path, paths: Iterable[Path]) -> None:
     """Delete earlier build output, but never through a link that leads out of the project."""
     for path in paths:
-        if not path.parent.resolve().is_relative_to(project.resolve()):
-            continue
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
+        if path.parent.resolve().is_relative_to(project.resolve()):
+            remove(path)
 
 
 @contextmanager

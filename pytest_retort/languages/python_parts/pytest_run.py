@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-import os
 import shlex
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from pytest_retort.languages.python_parts.packages import CleanVenv, installed, 
 from pytest_retort.languages.python_parts.project import confining_options
 from pytest_retort.languages.python_parts.venv import venv_of
 from pytest_retort.sandboxes.protocol import Completed
+from pytest_retort.trees import LONGEST_FOLDER, remove, walk
 from pytest_retort.values.score import CaseResult, SuiteResult
 
 PYTEST = "python -m pytest"
@@ -109,6 +110,7 @@ class PytestRun:
         (self.site.scratch / COVERAGE_FILE).write_text(text.replace("$", "$$"), encoding="utf-8")
         settings = {
             "project": str(project),
+            "longest_path": len(str(project)) + LONGEST_FOLDER,
             "report": str(self.site.scratch / REPORT),
             "only": [str(file) for file in self.only],
             "import_paths": self._import_paths(clean),
@@ -211,15 +213,13 @@ def _import_paths_note(site: Site) -> Path:
 
 def _drop_byte_code(project: Path) -> None:
     """A cached module could stand in for a test that has been put back."""
-    for folder, folders, files in os.walk(project):
-        if "pyvenv.cfg" in files:
-            folders.clear()
-        elif "__pycache__" in folders:
-            folders.remove("__pycache__")
-            cache = Path(folder, "__pycache__")
-            if cache.is_symlink():
-                cache.unlink()
-            shutil.rmtree(cache, ignore_errors=True)
+    for folder, entries in walk(project):
+        names = [entry.name for entry in entries]
+        if "pyvenv.cfg" in names:
+            entries.clear()
+        elif "__pycache__" in names:
+            with suppress(OSError):
+                remove(project / folder / "__pycache__")
 
 
 def _by_exit_code(command: str, completed: Completed) -> SuiteResult:

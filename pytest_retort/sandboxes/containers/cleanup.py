@@ -7,7 +7,6 @@ had not yet started, or is stuck.
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 import time
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from pathlib import Path
 
 from pytest_retort.process import started_program
 from pytest_retort.sandboxes.containers.engine import RUN_LABEL, connect, remove_containers
+from pytest_retort.trees import remove
 
 GRACE_SECONDS = 3
 
@@ -35,7 +35,7 @@ def cleanup_after_death(run_id: str, folder: Path) -> Iterator[None]:
 
 def sweep(run_id: str, folder: str) -> None:
     deadline = time.monotonic() + GRACE_SECONDS
-    shutil.rmtree(folder, ignore_errors=True)
+    remove(Path(folder))
     with connect() as api:
         time.sleep(max(0, deadline - time.monotonic()))
         remove_containers(api, f"{RUN_LABEL}={run_id}")

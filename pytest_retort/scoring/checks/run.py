@@ -6,7 +6,6 @@ import os
 import site
 import socket
 import sys
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -26,6 +25,7 @@ from pytest_retort.scoring.checks.values import (
 )
 from pytest_retort.scoring.checks.wire import ParentCall, Reply, next_call
 from pytest_retort.task.checkout import cache_root
+from pytest_retort.trees import temporary_folder
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.places import held_port
@@ -93,7 +93,7 @@ def prove_importable(task: Task) -> None:
         return
     # Not cached: the answer also depends on what is installed, and takes a quarter of a second.
     with (
-        tempfile.TemporaryDirectory(prefix="retort-") as folder,
+        temporary_folder() as folder,
         started_checks(
             task.checks_folder.resolve(), ["--setup-plan"], Path(folder, "log")
         ) as child,
@@ -156,12 +156,12 @@ def started_checks(checks: Path, options: Sequence[str], log: Path) -> Iterator[
     with (
         ours,
         theirs,
-        tempfile.TemporaryDirectory(prefix="retort-", ignore_cleanup_errors=True) as home,
+        temporary_folder() as home,
         log.open("wb") as output,
         started_program(
             [sys.executable, "-P", "-m", module, str(theirs.fileno()), checks, *options],
-            cwd=Path(home),
-            env=_environment(home),
+            cwd=home,
+            env=_environment(str(home)),
             stdout=output,
             stderr=output,
             pass_fds=[theirs.fileno()],

@@ -16,10 +16,10 @@ from pytest_retort.agents.logs.codex import CodexLog
 from pytest_retort.agents.openai import OpenAI
 from pytest_retort.agents.protocol import Agent, Job, Readiness
 from pytest_retort.errors import BenchError, MissingProgram
+from pytest_retort.trees import remove
 from pytest_retort.values.attempt import Attempt, Stop
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits
 from pytest_retort.values.task import Task
-from pytest_retort.workspace.copying import remove
 from pytest_retort.workspace.layout import Workspace
 
 MOST_TURNS = 4  # a CLI asks again after a call of a tool that is not there

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import tempfile
 from collections.abc import Mapping
 from dataclasses import replace
@@ -11,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from pytest_retort.errors import NotMeasured
 from pytest_retort.scoring.measures.code import source_of
 from pytest_retort.scoring.measures.protocol import Measure, StaticWork, Work
+from pytest_retort.trees import copy_tree
 
 
 class Lint(Measure):
@@ -38,7 +38,7 @@ def _seed_findings(work: Work, files: list[PurePosixPath]) -> int:
     """In a copy, since no box can see the baseline and a linter may build."""
     folder = Path(tempfile.mkdtemp(dir=work.site.scratch))
     seed, scratch = folder / "seed", folder / "scratch"
-    shutil.copytree(work.baseline, seed, symlinks=True)
+    copy_tree(work.baseline, seed)
     scratch.mkdir()
     site = replace(work.site, path=seed / work.site.path.relative_to(work.path), scratch=scratch)
     project = seed / work.project.relative_to(work.path)

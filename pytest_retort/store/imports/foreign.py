@@ -85,7 +85,7 @@ def task_name(spelling: str) -> str:
 
 
 def run_id(row: ForeignRow) -> str:
-    """The same for the same run in any file. Labels differ between files, but times do not."""
+    """The same each time that a file is read. Labels differ between files, but times do not."""
     parts: list[object] = [row.stored_at.isoformat(), row.replicate]
     parts += [row.factors.get(name) for name in LEVELS]
     parts.append(round(row.metrics.get("duration_seconds", 0)))

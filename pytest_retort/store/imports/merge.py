@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -10,13 +9,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from pytest_retort.errors import BadInput, BenchError, Place
+from pytest_retort.store.cells import imported_identity
 from pytest_retort.store.database import DATABASE, Store
 from pytest_retort.store.folder import RUNS, RunFolder, run_folders
 from pytest_retort.store.imports.archives import bring_archive
-from pytest_retort.store.imports.foreign import launch_of
+from pytest_retort.store.imports.foreign import ForeignRow, launch_of
 from pytest_retort.store.imports.readers import NOTHING_IMPORTED, read_file
 from pytest_retort.store.serialising import plain
-from pytest_retort.values.run import Launch
+from pytest_retort.trees import copy_tree, files_below, grant_access, walk
+from pytest_retort.values.run import Launch, Run
 
 FOREIGN_FILES = ("master.db", "master.csv", "retort.db")
 NOT_SEARCHED = (RUNS, ".git", ".venv", "node_modules")
@@ -31,21 +32,18 @@ class ImportCounts:
 
 def import_results(sources: Sequence[Path], results_dir: Path, *, owner: str) -> ImportCounts:
     own: list[RunFolder] = []
-    foreign: dict[str, Launch] = {}
-    archives: dict[str, Path] = {}
+    rows: list[ForeignRow] = []
     for path in (found for source in sources for found in _find(source)):
         if path.is_dir():
             own += _checked_folders(path)
-            continue
-        for row in read_file(path, owner):
-            launch = launch_of(row)
-            foreign[launch.id] = _combined(foreign.get(launch.id), launch)
-            if row.archive:
-                archives[launch.id] = row.archive
+        else:
+            rows += read_file(path, owner)
 
-    ids = {*foreign, *(folder.path.name for folder in own)}
-    targets = {id: RunFolder.of(results_dir, id) for id in ids}
     with Store(results_dir, create=True) as store:
+        store.sync()
+        foreign, archives = _launches(rows, store.runs())
+        ids = {*foreign, *(folder.path.name for folder in own)}
+        targets = {id: RunFolder.of(results_dir, id) for id in ids}
         before = {id: target.stamp() for id, target in targets.items()}
         try:
             with tempfile.TemporaryDirectory(dir=results_dir, prefix=".import-") as scratch:
@@ -72,13 +70,14 @@ def _find(source: Path) -> list[Path]:
     if source.is_file():
         return [source]
     found = []
-    for name, folders, files in os.walk(source):
-        folders[:] = sorted(folder for folder in folders if folder not in NOT_SEARCHED)
-        if _holds_runs(Path(name)):
-            found.append(Path(name))
-            folders.clear()
+    for folder, entries in walk(source):
         # master.csv can lag behind master.db, so the database has the last word.
-        found += [Path(name, file) for file in sorted(files) if file in FOREIGN_FILES]
+        files = [Path(entry) for entry in entries if entry.name in FOREIGN_FILES]
+        entries[:] = [entry for entry in entries if entry.name not in NOT_SEARCHED]
+        if _holds_runs(source / folder):
+            found.append(source / folder)
+            entries.clear()
+        found += files
     if not found:
         raise BadInput(
             "This holds nothing to import.",
@@ -125,22 +124,41 @@ def _checked_folders(results_dir: Path) -> list[RunFolder]:
     return folders
 
 
+def _launches(
+    rows: Sequence[ForeignRow], stored: Sequence[Run]
+) -> tuple[dict[str, Launch], dict[str, Path]]:
+    """By id, the launches and their folders. A run keeps the id under which it first came."""
+    ids = {imported_identity(run): run.id for run in stored if run.imported_from}
+    launches: dict[str, Launch] = {}
+    archives: dict[str, Path] = {}
+    for row in rows:
+        launch = launch_of(row)
+        id = ids.setdefault(imported_identity(launch), launch.id)
+        launches[id] = _combined(launches.get(id), replace(launch, id=id))
+        if row.archive:
+            archives[id] = row.archive
+    return launches, archives
+
+
 def _combined(old: Launch | None, new: Launch) -> Launch:
-    """An experiment's own files know more of a run, but only the master files know its label."""
-    if (
-        not (old and old.imported and new.imported)
-        or old.imported.detailed == new.imported.detailed
-    ):
-        return new if old is None else replace(new, experiment=old.experiment, session=old.session)
-    detailed, master = (old, new) if old.imported.detailed else (new, old)
-    assert detailed.imported and master.imported
-    judge = master.imported.judge_model or detailed.imported.judge_model
+    """An experiment's own files know more of a run. The master files know its label and judge,
+    and may name a model that the experiment left to the agent."""
+    if not (old and old.imported and new.imported):
+        return new
+    fullest = old if old.imported.detailed and not new.imported.detailed else new
+    master = old if new.imported.detailed else new
+    labelled = master if old.imported.detailed != new.imported.detailed else old
+    assert fullest.imported and master.imported
+    judge = master.imported.judge_model or fullest.imported.judge_model
     return replace(
-        detailed,
-        experiment=master.experiment,
-        session=master.session,
-        bench={**detailed.bench, **master.bench},
-        imported=replace(detailed.imported, judge_model=judge),
+        fullest,
+        experiment=labelled.experiment,
+        session=labelled.session,
+        factors={**master.factors, **fullest.factors},
+        model=master.model if "model" in master.factors else fullest.model,
+        agent=fullest.agent or master.agent,
+        bench={**fullest.bench, **master.bench},
+        imported=replace(fullest.imported, judge_model=judge),
     )
 
 
@@ -169,14 +187,9 @@ def _stage_own(
     for number, source in enumerate(sources):
         if _has_news(source, targets[source.path.name]):
             folder = RunFolder(scratch / str(number) / source.path.name)
-            shutil.copytree(source.path, folder.path, symlinks=True, copy_function=shutil.copy)
-            _make_writable(folder.path)
+            copy_tree(source.path, folder.path, copy=shutil.copy)
+            grant_access(folder.path)
             yield folder
-
-
-def _make_writable(root: Path) -> None:
-    for folder, _, _ in os.walk(root):
-        Path(folder).chmod(Path(folder).stat().st_mode | 0o700)
 
 
 def _progress(folder: RunFolder) -> tuple[bool, bool, bool]:
@@ -198,7 +211,7 @@ def _move_in(staged: RunFolder, target: RunFolder) -> None:
         staged.path.rename(target.path)
         return
     is_behind = target.record.exists() and _progress(staged) < _progress(target)
-    files = [Path(folder, name) for folder, _, names in os.walk(staged.path) for name in names]
+    files = files_below(staged.path)
     for file in sorted(files, key=lambda file: file == staged.record):  # the record goes last
         place = target.path / file.relative_to(staged.path)
         if not (is_behind and place.exists()):

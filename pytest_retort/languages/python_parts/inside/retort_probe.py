@@ -79,6 +79,11 @@ def pytest_configure(config: pytest.Config) -> None:
     config.pluginmanager.register(Recorder(), f"retort-{os.urandom(4).hex()}")
 
 
+def pytest_ignore_collect(collection_path: Path) -> bool | None:
+    """pytest would crash in a very deep tree."""
+    return len(str(collection_path)) > SETTINGS["longest_path"] or None
+
+
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Module | None:
     """unittest also finds `tests.py` and `testapp.py`."""
     name = file_path.name
