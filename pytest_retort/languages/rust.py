@@ -207,23 +207,38 @@ def _with_message(result: CaseResult, output: str) -> CaseResult:
 def _lines(job: BuildJob, objects: Sequence[str]) -> LineHits:
     profiles = sorted(map(str, (job.scratch / "profiles").glob("*.profraw")))
     merged, report = job.scratch / "merged.profdata", job.scratch / "lcov.info"
-    profdata, cov = _llvm_tools(job)
-    job.tool([profdata, "merge", "-sparse", "--failure-mode=all", *profiles, "-o", str(merged)])
+    profdata, cov, needed = _llvm_tools(job)
     export = [cov, "export", "--format=lcov", "--skip-functions", f"--instr-profile={merged}"]
-    job.tool([*export, *(f"--object={program}" for program in objects)], into=report)
+    try:
+        job.tool([profdata, "merge", "-sparse", "--failure-mode=all", *profiles, "-o", str(merged)])
+        job.tool([*export, *(f"--object={program}" for program in objects)], into=report)
+    except NotMeasured as error:
+        found = _llvm_version(job.tool([cov, "--version"]).stdout)
+        if found == needed:
+            raise
+        raise NotMeasured(
+            f"llvm-cov is from LLVM {found}, and cannot read what rustc's LLVM {needed} wrote: "
+            f"run `rustup component add llvm-tools`, or install llvm-{needed}"
+        ) from error
     hits = read_lcov(report)
     in_tests = {file: lines_matching(INLINE_TESTS, file) for file in {hit[0] for hit in hits}}
     return [hit for hit in hits if hit[1] not in in_tests[hit[0]]]
 
 
-def _llvm_tools(job: BuildJob) -> tuple[str, str]:
+def _llvm_tools(job: BuildJob) -> tuple[str, str, str]:
+    """llvm-profdata, llvm-cov, and the version that they should have."""
     described = job.tool(["sh", "-c", "rustc -vV && rustc --print=target-libdir"]).stdout
-    version = re.search(r"LLVM version: (\d+)", described)
+    version = _llvm_version(described)
     rustups = Path(described.splitlines()[-1]).parent / "bin"
-    for pattern in (f"{rustups}/{{}}", f"{{}}-{version and version[1]}", "{}"):
+    for pattern in (f"{rustups}/{{}}", f"{{}}-{version}", "{}"):
         if job.site.box.which(pattern.format("llvm-cov")):
-            return pattern.format("llvm-profdata"), pattern.format("llvm-cov")
+            return pattern.format("llvm-profdata"), pattern.format("llvm-cov"), version
     raise NotMeasured("llvm-cov is not installed: run `rustup component add llvm-tools`")
+
+
+def _llvm_version(said: str) -> str:
+    found = re.search(r"LLVM version:? (\d+)", said)
+    return found[1] if found else "unknown"
 
 
 def pytest_retort_languages() -> list[Language]:

@@ -7,6 +7,7 @@ from pytest_retort.testing.languages import (
     RegistryConformance,
     RunnerConformance,
 )
+from tests.support.programs import need_rust_coverage
 from tests.support.toys import load_toy
 
 pytestmark = pytest.mark.slow
@@ -49,7 +50,10 @@ class TestPython(WithToy, LanguageConformance, RegistryConformance): ...
 class TestGo(WithToy, LanguageConformance, RegistryConformance): ...
 
 
-class TestRust(WithToy, LanguageConformance, RegistryConformance): ...
+class TestRust(WithToy, LanguageConformance, RegistryConformance):
+    def test_all_pass(self, run, toy):
+        need_rust_coverage()
+        super().test_all_pass(run, toy)
 
 
 class TestMaven(WithToy, LanguageConformance, RegistryConformance): ...

@@ -9,7 +9,7 @@ from pytest_retort.scoring.measures.dependencies import Downloads
 from pytest_retort.task.load import load_task
 from pytest_retort.values.cell import Cell, Profile
 from tests.support.once import run_once
-from tests.support.programs import need
+from tests.support.programs import need, need_rust_coverage
 from tests.support.toys import load_toy
 
 pytestmark = pytest.mark.slow
@@ -34,8 +34,10 @@ def test_the_rest_api_reference_passes_the_hidden_checks(language, program, tmp_
     assert [each for each in score.requirements if not each.met] == []
     assert len(score.requirements) == 12
     assert (score.tests.passed, score.tests.failed, score.tests.problem) == (3, 0, None)
-    assert 0.5 < score.tests.coverage < 1
     assert score.measures["downloaded_mb"].value > 0
+    if language == "rust":
+        need_rust_coverage()
+    assert 0.5 < score.tests.coverage < 1
 
 
 @pytest.mark.parametrize(("language", "fetches"), [("python", False), ("go", True)])

@@ -1,7 +1,9 @@
 """Outside programs that tests need."""
 
 import os
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,21 @@ def need(*programs):
     for program in programs:
         if not shutil.which(program):
             missing(f"{program} is not installed")
+
+
+def need_rust_coverage():
+    """Only the LLVM that rustc was built with is sure to read its profiles."""
+    need("rustc")
+    version = re.search(r"LLVM version: (\d+)", _output_of("rustc", "-vV"))[1]
+    rustups = Path(_output_of("rustc", "--print=target-libdir").strip()).parent / "bin/llvm-cov"
+    found = next(filter(shutil.which, [rustups, f"llvm-cov-{version}", "llvm-cov"]), None)
+    if not found or f"version {version}." not in _output_of(found, "--version"):
+        cure = f"run `rustup component add llvm-tools`, or install llvm-{version}"
+        missing(f"no llvm-cov matches rustc's LLVM {version}: {cure}")
+
+
+def _output_of(*words):
+    return subprocess.run(words, capture_output=True, text=True, check=True).stdout
 
 
 def outside_data(relative):
