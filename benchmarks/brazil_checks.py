@@ -11,6 +11,7 @@ import os
 import shutil
 import sys
 import tempfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from ratios import best_of, show
 
 from pytest_retort.running.registry import load_registry
 from pytest_retort.sandboxes.protocol import Box
-from pytest_retort.scoring.checks.run import loading_checks, run_checks
+from pytest_retort.scoring.checks.run import Boxes, loading_checks, run_checks
 from pytest_retort.scoring.checks.values import OwnTests
 from pytest_retort.store.folder import new_run_id
 from pytest_retort.task.load import load_task
@@ -57,10 +58,10 @@ def answer_once(box: Box) -> None:
         sys.exit(f"The server did not answer: {done.stderr}")
 
 
-def check(task: Task, workspace: Workspace, box: Box) -> None:
+def check(task: Task, workspace: Workspace, boxes: Boxes) -> None:
     with loading_checks(task, workspace, workspace.scratch() / "checks.log") as child:
         result = run_checks(
-            child, task, workspace, box, project=workspace.path, tests=lambda: OWN_TESTS
+            child, task, workspace, boxes, project=workspace.path, tests=lambda: OWN_TESTS
         )
     if failed := [case for case in result.cases if not case.passed]:
         sys.exit(f"The reference failed: {failed[0]}")
@@ -88,13 +89,16 @@ def measure(name: str, task: Task) -> None:
     language, sandbox = registry.languages["python"], registry.sandboxes["local"]
     with (
         provisioned(cell, run_id=new_run_id(), language=language, sandbox=sandbox) as workspace,
-        workspace.open() as box,
+        closing(Boxes(workspace)) as boxes,
     ):
         lay_solution(task, "reference", "python", workspace.path)
-        first = best_of(lambda: check(task, workspace, box), 1)
+        first = best_of(lambda: check(task, workspace, boxes), 1)
         # In turns, so that a busy spell slows both.
         rounds = [
-            (best_of(lambda: answer_once(box), 1), best_of(lambda: check(task, workspace, box), 1))
+            (
+                best_of(lambda: answer_once(boxes.current), 1),
+                best_of(lambda: check(task, workspace, boxes), 1),
+            )
             for _ in range(4)
         ]
     server, checks = map(min, zip(*rounds, strict=True))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
+import re
 import shutil
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -45,7 +46,11 @@ NOT_SOURCE = ("setup.py", "noxfile.py", "build/lib")
 STEERING = (*SETTINGS_FILES, "sitecustomize.py", "usercustomize.py", "pyvenv.cfg")
 OWN_MARKS = (*MANIFESTS, "requirements.txt", "pytest.ini", "*.py")
 LINT_RULES = "E4,E7,E9,F,B"
+# A call as an argument's default is how FastAPI, Typer and their like declare one.
+IGNORED_RULES = "B008"
 HOLLOW_SECONDS = 120
+# Run as a program it fails, so that a test which looks only at the exit code still needs it.
+EMPTY = "if __name__ == '__main__':\n    raise SystemExit(97)\n"
 
 
 class Python(Language):
@@ -141,7 +146,11 @@ class Python(Language):
         ).run()
 
     def hollow_tests(self, site: Site, request: SuiteRequest) -> frozenset[str]:
-        with _emptied(site, request.project, set(self._sources(request.project))) as copy:
+        project = request.project
+        sources = {*self._sources(project), *_scripts(project)}
+        if not sources:  # the work is in other files, which cannot be emptied
+            return frozenset()
+        with _emptied(site, project, sources) as copy:
             result = PytestRun(
                 site=replace(site, timeout=min(site.timeout, HOLLOW_SECONDS)),
                 request=replace(request, project=copy, coverage=False),
@@ -174,11 +183,18 @@ class Python(Language):
             return 0
         options = ["--isolated", "--no-cache", "--ignore-noqa", "--output-format=json"]
         options += ["--exit-zero", f"--select={LINT_RULES}", "--target-version=py313"]
+        options.append(f"--ignore={IGNORED_RULES}")
         result = run_program([find_ruff_bin(), "check", *options, "--", *files], cwd=project)
         if result.returncode:
             raise NotMeasured(f"ruff failed: {result.stderr.strip()[-300:]}")
         findings = json.loads(result.stdout)
         return len({(each["filename"], each["location"]["row"], each["code"]) for each in findings})
+
+
+def _scripts(project: Path) -> list[PurePosixPath]:
+    """Python programs with no suffix."""
+    bare = (file for file in authored_files(project) if not file.suffix)
+    return [file for file in bare if re.match(r"#!.*python", text_of(project / file))]
 
 
 def _has_manifest(folder: Path) -> bool:
@@ -206,13 +222,14 @@ def _emptied(site: Site, project: Path, sources: Collection[PurePosixPath]) -> I
     for file in authored_files(project):
         (copy / file).parent.mkdir(parents=True, exist_ok=True)
         if file in sources:
-            (copy / file).touch()
+            (copy / file).write_text(EMPTY)
         else:
             shutil.copy(project / file, copy / file)
     real = [*(project / file for file in sources), *_installed_copies(site)]
     (site.scratch / "emptier").mkdir()
     hook = Path(shutil.copy(INSIDE / "retort_emptier.py", site.scratch / "emptier"))
-    hook.with_suffix(".json").write_text(json.dumps([str(file.resolve()) for file in real]))
+    settings = {"files": [str(file.resolve()) for file in real], "source": EMPTY}
+    hook.with_suffix(".json").write_text(json.dumps(settings))
     starter = site_packages(venv_of(site)) / "retort_emptier.pth"
     starter.unlink(missing_ok=True)
     starter.write_text(f"{hook.parent}\nimport retort_emptier\n", encoding="utf-8")

@@ -19,7 +19,7 @@ from pytest_retort.values.score import Score
 from pytest_retort.workspace.copying import tree_files
 from pytest_retort.workspace.layout import Workspace
 
-SCORING_VERSION = "1"  # raise it when the same work could get another score
+SCORING_VERSION = "2"  # raise it when the same work could get another score
 
 
 class ChecksScorer:

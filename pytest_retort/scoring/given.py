@@ -72,6 +72,14 @@ class GivenTests:
     def is_untouched(self, file: PurePosixPath) -> bool:
         return is_unchanged(self._workspace.path, self._workspace.baseline, file)
 
+    def has_new_tests(self) -> bool:
+        """Whether the work has added or changed a file that holds tests."""
+        return any(
+            self._language.holds_tests(self.project, file)
+            for file in authored_files(self.project)
+            if self._language.is_test(file) and not self.is_untouched(self.folder / file)
+        )
+
     def overlay(self) -> Overlay:
         return Overlay(self._workspace.path, self._workspace.scratch())
 

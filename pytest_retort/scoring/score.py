@@ -6,7 +6,7 @@ import shutil
 import time
 import traceback
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,7 +14,7 @@ from typing import Any
 
 from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.sandboxes.protocol import Box
-from pytest_retort.scoring.checks.run import ChecksProcess, loading_checks, run_checks
+from pytest_retort.scoring.checks.run import Boxes, ChecksProcess, loading_checks, run_checks
 from pytest_retort.scoring.checks.values import CheckResult
 from pytest_retort.scoring.judge.protocol import Judge, JudgeFailed, Question, merge
 from pytest_retort.scoring.measures.protocol import Measure, Work
@@ -83,12 +83,12 @@ class Scoring:
             own = suites.own()
             self.record(tests=own)
             self.log("own-tests.log", _listing(own))
-            with self._workspace.open() as box:
+            with closing(Boxes(self._workspace)) as boxes:
                 # Only now, since the scorer has installed what the work declares and lacked.
                 if is_first_score:
-                    self._freeze(box)
-                checks = self._run_checks(child, suites, own, box)
-                work = self._work(suites, box)
+                    self._freeze(boxes.current)
+                checks = self._run_checks(child, suites, own, boxes)
+                work = self._work(suites, boxes.current)
                 self.record(measures=take_measures(measures, work))
         requirements = self._run_task_tests(suites, own, checks)
         self._rule_out_full_disk()
@@ -109,15 +109,15 @@ class Scoring:
             (self._logs.parent / DEPENDENCIES).write_text(frozen, encoding="utf-8")
 
     def _run_checks(
-        self, child: ChecksProcess | None, suites: Suites, own: SuiteResult, box: Box
+        self, child: ChecksProcess | None, suites: Suites, own: SuiteResult, boxes: Boxes
     ) -> Sequence[CheckResult]:
         result = run_checks(
             child,
             self._task,
             self._workspace,
-            box,
+            boxes,
             project=suites.given.project,
-            tests=cache(lambda: suites.for_checks(own, box)),
+            tests=cache(lambda: suites.for_checks(own, boxes.current)),
             build=suites.build,
         )
         self.record(

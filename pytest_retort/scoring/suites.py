@@ -18,6 +18,7 @@ from pytest_retort.values.score import CaseResult, SuiteResult
 from pytest_retort.workspace.layout import Workspace
 
 SHORTEST_LIMIT, LONGEST_LIMIT = 2, 10  # minutes for one run, where the task does not say
+NONE_USES_THE_SOURCE = "none of them uses the source: they all pass with it emptied"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,8 +39,25 @@ class Suites:
         self._timeout = 60 * (cell.task.test_timeout_minutes or usual)
         self._request = SuiteRequest(project=self.given.project, command=cell.task.test)
         self.build = Build(workspace, self.given.project)
+        self._hollow: frozenset[str] | None = None
 
     def own(self) -> SuiteResult:
+        result = self._own_once_built()
+        is_required = self._task.own_tests == "required"
+        # The seed's tests may be hollow, and that is not the work's fault.
+        if is_required and result.passed and _is_clean(result) and self.given.has_new_tests():
+            with self._workspace.open() as box:
+                if not self._passed_with_the_source(result, box):
+                    return replace(result, problem=NONE_USES_THE_SOURCE)
+        return result
+
+    def _passed_with_the_source(self, own: SuiteResult, box: Box) -> set[str]:
+        passed = {case.id for case in own.cases if case.outcome == "passed"}
+        if passed and self._hollow is None:
+            self._hollow = self._language.hollow_tests(self._site(box), self._request)
+        return passed.difference(self._hollow or ())
+
+    def _own_once_built(self) -> SuiteResult:
         """Tests may need what `build.sh` makes or installs, and an archive holds none of that."""
         started = time.monotonic()
         result = self._own_as_left()
@@ -70,9 +88,7 @@ class Suites:
         return result
 
     def for_checks(self, own: SuiteResult, box: Box) -> OwnTests:
-        passed = {case.id for case in own.cases if case.outcome == "passed"}
-        if passed:
-            passed -= self._language.hollow_tests(self._site(box), self._request)
+        passed = self._passed_with_the_source(own, box)
         if in_seed := self.given.seed_ids(self.given.seed_suite):
             added = sum(bare(test) not in in_seed for test in passed)
         else:

@@ -38,6 +38,16 @@ def test_each_run_gets_a_fresh_postgresql(tmp_path):
     assert (result.tests.passed, met(result)) == (1, {"test_db.py::test_creates_the_table": True})
 
 
+def test_a_failed_requirement_is_decided_with_new_services(tmp_path):
+    """The service notes its DATA_DIR, and each check needs that to be empty."""
+    service = {"command": 'echo "$DATA_DIR" > "$HOME/data"; sleep 60', "ready": "sleep 0.2"}
+    fills = 'solution.run("""mkdir "$(cat ~/data)/table" """).returncode'
+    checks = "".join(f"def test_{name}(solution): assert {fills} == 0\n" for name in "ab")
+    task = make_task(tmp_path, {"checks/test_it.py": checks}, services={"db": service})
+    with work_on(task, {}) as (cell, workspace):
+        assert all(met(scored(cell, workspace)).values())
+
+
 def test_a_service_that_does_not_start_is_an_error(tmp_path):
     services = {"db": {"command": "echo no licence; exit 3", "ready": "false"}}
     with work_on(make_task(tmp_path, {}, services=services), {}) as (cell, workspace):

@@ -2,10 +2,11 @@
 
 import sys
 import textwrap
+from contextlib import closing
 from pathlib import Path
 
 from pytest_retort.languages.python import Python
-from pytest_retort.scoring.checks.run import loading_checks, run_checks
+from pytest_retort.scoring.checks.run import Boxes, loading_checks, run_checks
 from pytest_retort.scoring.checks.values import OwnTests, Timeouts
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
@@ -40,9 +41,9 @@ def check(folder, checks, work=None, *, tests=lambda: OwnTests(3, 1, 2), **limit
         cache=folder / "cache",
     )
     task, log = task_with(folder, checks), folder / "checks.log"
-    with loading_checks(task, workspace, log) as child, workspace.open() as box:
+    with loading_checks(task, workspace, log) as child, closing(Boxes(workspace)) as boxes:
         return run_checks(
-            child, task, workspace, box, project=spec.cwd, tests=tests, limits=Timeouts(**limits)
+            child, task, workspace, boxes, project=spec.cwd, tests=tests, limits=Timeouts(**limits)
         )
 
 

@@ -14,6 +14,7 @@ from pytest_retort.errors import BenchError, MissingProgram
 from pytest_retort.scoring.checks.evidence import SolutionFault, describe, one_line
 from pytest_retort.scoring.checks.fixtures import plugin as fixtures
 from pytest_retort.scoring.checks.fixtures.observer import Observer
+from pytest_retort.scoring.checks.leftovers import Leftovers
 from pytest_retort.scoring.checks.values import CheckResult, ChecksError, ChecksResult
 from pytest_retort.scoring.checks.wire import Parent
 
@@ -59,6 +60,8 @@ class Recorder:
         config.stash[fixtures.PARENT] = self._parent
         config.stash[fixtures.OBSERVER] = self._observer
         config.pluginmanager.register(fixtures)
+        leftovers = Leftovers(self._parent, self._observer, self._requirements, self._evidence)
+        config.pluginmanager.register(leftovers)
 
     def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any]) -> None:
         if isinstance(node, pytest.Collector) and call.excinfo:

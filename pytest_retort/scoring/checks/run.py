@@ -14,7 +14,7 @@ from pathlib import Path
 from pytest_retort.errors import BadInput, BenchError, MissingProgram, Place
 from pytest_retort.languages.authored import authored_files
 from pytest_retort.process import started_program
-from pytest_retort.sandboxes.protocol import Box, Process
+from pytest_retort.sandboxes.protocol import Completed, Process
 from pytest_retort.scoring.build import Build
 from pytest_retort.scoring.checks.values import (
     CheckedWork,
@@ -25,7 +25,7 @@ from pytest_retort.scoring.checks.values import (
 )
 from pytest_retort.scoring.checks.wire import ParentCall, Reply, next_call
 from pytest_retort.task.checkout import cache_root
-from pytest_retort.trees import temporary_folder
+from pytest_retort.trees import remove, temporary_folder
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.places import held_port
@@ -36,6 +36,21 @@ COLLECTION_SECONDS = 120
 # What finds this interpreter's packages and the browser. No credential, proxy or pytest setting.
 PASSED_ON = ("PATH", "PYTHONHOME", "PYTHONPATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
 TAIL_BYTES = 600
+
+
+class Boxes:
+    """One open box at a time, since a task's services listen on the same ports in each."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._open = workspace, ExitStack()
+        self.renew()
+
+    def renew(self) -> None:
+        self.close()
+        self.current = self._open.enter_context(self._workspace.open())
+
+    def close(self) -> None:
+        self._open.close()
 
 
 def loading_checks(
@@ -53,7 +68,7 @@ def run_checks(
     child: ChecksProcess | None,
     task: Task,
     workspace: Workspace,
-    box: Box,
+    boxes: Boxes,
     *,
     project: Path,
     tests: Callable[[], OwnTests],
@@ -73,7 +88,7 @@ def run_checks(
         env=dict(workspace.spec.env),
         limits=limits,
     )
-    with closing(CallHandler(task, workspace, box, subject, tests, build)) as handler:
+    with closing(CallHandler(task, workspace, boxes, subject, tests, build)) as handler:
         report = child.serve(handler.answer, limits.build + 3 * limits.check)
     if isinstance(report, ChecksResult):
         return report
@@ -191,28 +206,30 @@ class CallHandler:
         self,
         task: Task,
         workspace: Workspace,
-        box: Box,
+        boxes: Boxes,
         subject: CheckedWork,
         tests: Callable[[], OwnTests],
         build: Build,
     ) -> None:
-        self._workspace, self._box, self._subject = workspace, box, subject
+        self._workspace, self._boxes, self._subject, self._build = workspace, boxes, subject, build
+        self._files_at_start = set(self._files())
         self._processes: list[Process] = []
         self._running: set[int] = set()
         self._ports = ExitStack()
         self._answers: dict[str, Callable[..., object]] = {
             "subject": lambda: subject,
             "tests": tests,
-            "build": lambda: build.run(box),
+            "build": self._run_build,
             "material": lambda: material(task),
             "files": self._files,
             "scratch": workspace.scratch,
             "free_port": self._free_port,
-            "reach": box.reach,
-            "expose": box.expose,
+            "reach": lambda port: boxes.current.reach(port),
+            "expose": lambda port: boxes.current.expose(port),
             "wait": lambda index, timeout: self._processes[index].wait(timeout),
             "signal": lambda index, number: self._processes[index].signal(number),
             "stop": self._stop,
+            "start_afresh": self._start_afresh,
         }
 
     def answer(self, call: ParentCall) -> None:
@@ -226,10 +243,23 @@ class CallHandler:
             for index in sorted(self._running):
                 self._stop(index, 0)
 
+    def _run_build(self) -> Completed | None:
+        before = set(self._files())
+        result = self._build.run(self._boxes.current)
+        self._files_at_start |= set(self._files()) - before
+        return result
+
+    def _start_afresh(self) -> None:
+        """A new box with new services, and none of the files that the solution has added."""
+        self.close()
+        self._boxes.renew()
+        for file in set(self._files()) - self._files_at_start:
+            remove(file)
+
     def _start(self, call: ParentCall, args: Sequence[str], env: Mapping[str, str]) -> None:
         """Answers with the process's number and streams, or with why there is no such program."""
         try:
-            process = self._box.start(args, cwd=self._subject.path, env=env)
+            process = self._boxes.current.start(args, cwd=self._subject.path, env=env)
         except MissingProgram:
             if args[0] == "sh":
                 raise

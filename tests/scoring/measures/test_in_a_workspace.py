@@ -25,6 +25,17 @@ def test_findings_lower_code_quality_and_padding_does_not_raise_it(tmp_path):
     assert copied["code_quality"] < padded["code_quality"] == untidy["code_quality"] < 1
 
 
+def test_a_frameworks_declarations_are_no_findings(tmp_path):
+    app = (
+        "from fastapi import Depends, Query\nfrom typer import Option\n"
+        "def open_db(size): ...\n"
+        "def books(db: list = Depends(open_db(1)), tags: list = Query([])): ...\n"
+        "def main(names: list = Option(None)): ...\n"
+    )
+    usual, faulty = measured(tmp_path, {"app.py": app}, {"b.py": "def add(to=[]): ...\n"})
+    assert (usual["lint_findings"], usual["code_quality"], faulty["lint_findings"]) == (0, 1, 1)
+
+
 def test_only_what_changed_in_a_seed_counts(tmp_path):
     seed = {"a.py": f"# Old.\n{UNTIDY}", "b.py": UNTIDY, "requirements.txt": "pytest\n"}
     added = "def new(y):\n    # New.\n    import sys\n    return y or 1\n"

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import json
+import os
 import sys
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from os.path import realpath
 from pathlib import Path
 from types import CodeType
 
-FILES = set(json.loads(Path(__file__).with_suffix(".json").read_text()))
+SETTINGS = json.loads(Path(__file__).with_suffix(".json").read_text())
+FILES = set(SETTINGS["files"])
 
 
 class Emptier(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
-        return compile("", self.path, "exec")
+        return compile(SETTINGS["source"], self.path, "exec")
 
     @classmethod
     def find_spec(cls, name: str, *where: object) -> ModuleSpec | None:
@@ -26,3 +28,5 @@ class Emptier(SourceFileLoader):
 
 
 sys.meta_path.insert(0, Emptier)
+if realpath(sys.argv[0]) in FILES:  # no finder is asked for a script
+    os._exit(97)
