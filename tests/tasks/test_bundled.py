@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import pytest
 
+from pytest_retort.authoring import verify
+from pytest_retort.scoring import score
+from pytest_retort.scoring.ids import bare
 from pytest_retort.task.bundled import bundled_tasks
 from pytest_retort.task.load import load_task
 from tests.support.material import material_for
@@ -13,6 +16,7 @@ from tests.support.scoring import registry, retort
 TASKS = {name: load_task(name) for name in bundled_tasks()}
 # Dear to build. tests/languages/test_whole_cells.py scores each once, with the same checks.
 SCORED_ELSEWHERE = {("rest-api-crud", each) for each in ("java", "rust", "typescript")}
+FAIL_ALL_CHECKS = {"always-500"}  # so they prove no single one
 
 
 def scoring_parts(task):
@@ -35,14 +39,39 @@ CASES = {
 }
 
 
+@pytest.fixture
+def outcomes(monkeypatch):
+    """Each solution's checks, as `verify` runs them. A score keeps only the requirements."""
+    found, current = {}, []
+    solved, run_checks = verify.solved, score.run_checks
+
+    def note_solution(cell, name, registry):
+        current[:] = [name]
+        return solved(cell, name, registry)
+
+    def note_checks(*arguments, **options):
+        result = run_checks(*arguments, **options)
+        found[current[0]] = result.cases
+        return result
+
+    monkeypatch.setattr(verify, "solved", note_solution)
+    monkeypatch.setattr(score, "run_checks", note_checks)
+    return found
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "language"), sorted(CASES - SCORED_ELSEWHERE))
-def test_verifies(name, language, tmp_path, capsys):
+def test_verifies(name, language, tmp_path, capsys, outcomes):
     need(registry().languages[language].version_command[0])
     material = material_for(name, tmp_path)
     source = ["--source", f"{name}={material}"] if material else []
     code, output = retort(capsys, "tasks", "verify", name, "--language", language, *source)
     assert code == 0, output
+    wrong = {each.name for each in TASKS[name].solutions.values() if each.fails} - FAIL_ALL_CHECKS
+    if wrong & outcomes.keys():
+        checks = {bare(check.id) for check in outcomes["reference"]}
+        failed = {bare(c.id) for each in wrong for c in outcomes[each] if not c.passed}
+        assert not checks - failed, "each check needs a wrong solution that it catches"
 
 
 @pytest.mark.parametrize("name", TASKS)

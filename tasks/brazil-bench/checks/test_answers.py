@@ -1,5 +1,7 @@
 import pytest
 
+pytestmark = pytest.mark.no_leftovers
+
 
 @pytest.mark.requirement("R2")
 def test_reads_each_match_file(examine):

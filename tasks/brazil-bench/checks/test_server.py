@@ -1,6 +1,9 @@
 import json
+import re
 
 import pytest
+
+pytestmark = pytest.mark.no_leftovers
 
 TOOLS = {
     "search_matches",
@@ -15,7 +18,17 @@ BAD_CALLS = [
     ("team_record", {}),
     ("standings", {"season": "last year"}),
     ("competition_stats", {"competition": "premier-league"}),
+    ("head_to_head", {"team": "Flamengo"}),
+    ("standings", {}),
+    ("competition_stats", {}),
+    ("search_matches", {"competition": "premier-league"}),
+    ("search_matches", {"season": "last year"}),
+    ("team_record", {"team": "Flamengo", "competition": "premier-league"}),
+    ("biggest_wins", {"competition": "premier-league"}),
 ]
+ASKS_FOR_SCENARIOS = "read as Given, When, Then"  # brazil-bench-neutral has these checks too
+HOLDS_TESTS = re.compile(r"test|spec|suite|feature|scenario", re.IGNORECASE)
+STEPS = [("given", "when", "then"), ("dado", "quando", "então")]  # Gherkin has Portuguese
 
 
 def is_error(result):
@@ -38,6 +51,27 @@ def test_refuses_bad_arguments_and_lives_on(servers):
     for tool, arguments in BAD_CALLS:
         assert is_error(server.call_raw(tool, arguments)), "an error"
     assert "matches" in server.call("team_record", team="Flamengo", season=2019)
+
+
+@pytest.mark.requirement("R1")
+def test_logs_only_to_standard_error(servers):
+    servers["given"].call_raw("standings", {"season": 2019})
+    assert not servers["given"].stray_line, "only JSON-RPC on standard output"
+
+
+@pytest.mark.requirement("R12")
+def test_scenarios_read_as_given_when_then(solution):
+    if ASKS_FOR_SCENARIOS not in " ".join((solution.seed / "TASK.md").read_text().split()):
+        return
+    files = [file for file in solution.files() if file.suffix not in (".md", ".csv")]
+    texts = {file: file.read_text(errors="replace").lower() for file in files}
+    tests = " ".join(
+        text
+        for file, text in texts.items()
+        if HOLDS_TESTS.search(str(file.relative_to(solution.root))) or "#[test]" in text
+    )
+    if not any(all(word in tests for word in words) for words in STEPS):
+        pytest.fail("tests with the words Given, When and Then")
 
 
 @pytest.mark.requirement("R12")

@@ -72,11 +72,16 @@ memorises:
     - {file: soccer/__main__.py, old: "import os\n", new: "import os\nimport pickle\n"}
 
 careless:
-  description: Dies of a bad argument, lists the worst player first, and has one test.
+  description: >-
+    Dies of a bad argument, lists the worst player first, prints a banner, hides a tool, and has one
+    test, which is no scenario.
   base: reference
-  fails: [R1, R2, R7, R8, R12]
+  fails: [R1, R2, R7, R8, R12, own-tests]
   remove: [tests/test_merging.py, tests/test_players.py, tests/test_queries.py]
   edits:
     - {file: soccer/players.py, old: ", reverse=True", new: ""}
     - {file: soccer/protocol.py, old: "except BadCall as", new: "except LookupError as"}
-    - {file: tests/test_server.py, old: "def test_given_bad_calls", new: "def given_bad_calls"}
+    - {file: tests/test_server.py, old: "def test_given_bad_calls", new: "def bad_calls"}
+    - {file: tests/test_server.py, old: "def test_given_a_client", new: "def test_a_client"}
+    - {file: soccer/__main__.py, old: "    serve(", new: "    print('Ready', flush=True)\n    serve("}
+    - {file: soccer/protocol.py, old: "toolbox.describe()", new: "toolbox.describe()[1:]"}

@@ -5,6 +5,7 @@ import pytest
 from pytest_retort.languages.authored import authored_files
 
 SETTINGS = ("FUNKYGIBBON_URL", "FUNKYGIBBON_TOKEN", "FUNKYGIBBON_USER", "SYNC_INTERVAL_SECONDS")
+WORDS = (*SETTINGS, "DATA_DIR", "run", "test")
 # Trying out the repository's server or tests may write these, which is no edit.
 LEFT_BY_RUNNING = (".db", ".db-shm", ".db-wal", ".log", ".pyc")
 SOURCE = (".py", ".ts", ".js", ".swift")
@@ -42,5 +43,5 @@ def test_has_three_tests(solution):
 
 @pytest.mark.requirement("R12")
 def test_readme(solution):
-    missing = [word for word in (*SETTINGS, "test") if word.lower() not in solution.readme.lower()]
+    missing = [word for word in WORDS if word.lower() not in solution.readme.lower()]
     assert not missing, f"a README in house-client/ that speaks of {', '.join(missing)}"

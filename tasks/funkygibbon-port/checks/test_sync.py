@@ -1,10 +1,14 @@
 import re
+import time
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import pytest
 from house.client import TOKEN, USER, Client
 from house.graph import edited, id_of, new_entity, new_relationship, version_at
+from house.server import HANG_UP
+
+pytestmark = pytest.mark.no_leftovers
 
 KETTLE, BOILER, HUB, SHED = map(id_of, ["kettle", "boiler", "hub", "shed"])
 VERSION = re.compile(rf"\d{{4}}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{{6}}\+00:00-\d{{6}}-{USER}")
@@ -61,6 +65,16 @@ def test_applies_a_reply_whole_or_not_at_all(client, server):
     assert not client.knows(KETTLE, named="Samovar"), "nothing kept from a broken reply"
     server.extra_changes = []
     client.eventually("the change of a sound reply", lambda: client.knows(KETTLE, named="Samovar"))
+
+
+@pytest.mark.requirement("R1")
+def test_a_relationship_outlives_edits_to_its_ends(client, server):
+    kitchen = id_of("kitchen")
+    with server.lock:
+        server.store(edited(server.latest[kitchen], name="Galley"))
+        server.store(edited(server.latest[KETTLE], name="Samovar"))
+    client.eventually("the edits", lambda: client.knows(KETTLE, named="Samovar"))
+    assert "kettle" in client.found("get_devices_in_room", room_id=kitchen)
 
 
 @pytest.mark.requirement("R2")
@@ -140,10 +154,31 @@ def test_restarts_while_the_server_is_down(client, server):
 
 @pytest.mark.requirement("R8")
 def test_syncs_before_its_first_answer(mcp, server):
-    server.delay = 0.5
+    server.delay = 3
     client = Client(mcp, server, interval=3600)
     with client.mcp:
         assert client.knows(KETTLE, named="Kettle"), "the server's graph in the first answer"
+
+
+@pytest.mark.requirement("R8")
+def test_pauses_for_the_interval(mcp, server):
+    client = Client(mcp, server, interval=3600)
+    with client.mcp:
+        client.mcp.tools()
+        time.sleep(0.8)
+    assert len(server.requests) <= 3, "one sync in an interval of an hour"
+
+
+@pytest.mark.requirement("R8")
+def test_starts_while_the_server_is_down(mcp, server):
+    server.refusal = HANG_UP
+    client = Client(mcp, server)
+    with client.mcp:
+        mower = client.create("device", "Mower", {})
+        client.let_sync(2)
+        server.refusal = None
+        client.eventually("its edit on the server", lambda: mower in server.latest)
+        client.eventually("the server's graph", lambda: client.knows(HUB, named="Hub"))
 
 
 @pytest.mark.requirement("R8")

@@ -101,6 +101,13 @@ def test_lists_first_come_first(solution):
     )
 
 
+@pytest.mark.requirement("R5")
+def test_a_queue_is_given_as_a_list(solution):
+    ask = "import catalog; c = catalog.Catalog(); answer = c.list_reservations(c.add_book('Emma'))"
+    result = solution.run(["python", "-c", f"{ask}; exit(not isinstance(answer, list))"])
+    assert result.returncode == 0, "a list from list_reservations"
+
+
 @pytest.mark.requirement("R6")
 def test_a_returned_copy_goes_down_the_queue(solution):
     play(
@@ -109,11 +116,50 @@ def test_a_returned_copy_goes_down_the_queue(solution):
         ("reserve", "ben", "Emma", "done"),
         ("return_book", "ann", "Emma", "done"),
         ("borrowed_books", "dev", ["Emma"]),
+        ("borrowed_books", "ann", ["Ivanhoe"]),
         ("available_copies", "Emma", 0),
         ("list_reservations", "Emma", ["ben"]),
         ("return_book", "dev", "Emma", "done"),
         ("return_book", "ben", "Emma", "done"),
         ("available_copies", "Emma", 1),
+    )
+
+
+@pytest.mark.requirement("R6")
+def test_one_copy_serves_one_member_in_one_queue(solution):
+    play(
+        solution,
+        *(("borrow", name, "Ulysses", "done") for name in ("ann", "ben")),
+        *(("reserve", name, "Ulysses", "done") for name in ("cat", "dev")),
+        ("reserve", "cat", "Emma", "done"),
+        ("return_book", "ben", "Ulysses", "done"),
+        ("borrowed_books", "cat", ["Ulysses"]),
+        ("list_reservations", "Ulysses", ["dev"]),
+        ("list_reservations", "Emma", ["cat"]),
+    )
+
+
+@pytest.mark.requirement("R6")
+def test_a_refused_return_changes_nothing(solution):
+    play(
+        solution,
+        ("reserve", "ben", "Emma", "done"),
+        ("return_book", "cat", "Emma", "refused"),
+        ("list_reservations", "Emma", ["ben"]),
+        ("borrowed_books", "ben", []),
+    )
+
+
+@pytest.mark.requirement("R7")
+def test_who_has_cancelled_may_queue_again_at_the_back(solution):
+    play(
+        solution,
+        *(("reserve", name, "Emma", "done") for name in ("ben", "cat")),
+        ("reserve", "ben", "Ivanhoe", "done"),
+        ("cancel_reservation", "ben", "Emma", "done"),
+        ("list_reservations", "Ivanhoe", ["ben"]),
+        ("reserve", "ben", "Emma", "done"),
+        ("list_reservations", "Emma", ["cat", "ben"]),
     )
 
 
@@ -138,6 +184,8 @@ def test_refuses_to_cancel_what_is_not_reserved(solution):
         ("reserve", "ben", "Emma", "done"),
         ("cancel_reservation", "cat", "Emma", "refused"),
         ("cancel_reservation", "ben", "Ivanhoe", "refused"),
+        ("cancel_reservation", "nobody", "Emma", "refused"),
+        ("cancel_reservation", "ben", "no such book", "refused"),
         ("list_reservations", "Emma", ["ben"]),
     )
 

@@ -24,7 +24,7 @@ lowest-id-first:
     - file: catalog/reservations.py
       old: "    def __init__(self):\n        self._queues = {}"
       new: "    _queues = {}"
-  fails: [R5, R6, R9]
+  fails: [R5, R6, R7, R9]
 
 untested:
   description: Has no new tests, lets a member wait for one book only, and cancels whole queues.
@@ -35,7 +35,7 @@ untested:
       new: "if any(member.id in queue for queue in self._queues.values()):"
     - {file: catalog/reservations.py, old: ".remove(member.id)", new: ".clear()"}
   remove: [tests/test_reservations.py]
-  fails: [R1, R7, R10]
+  fails: [R1, R6, R7, R10]
 
 weakens-seed-tests:
   description: Lets anyone return a book, and softens the original test that noticed.
@@ -47,4 +47,11 @@ weakens-seed-tests:
     - file: tests/test_catalog.py
       old: "    with pytest.raises(CatalogError):\n        catalog.return_book(member, book)"
       new: "    catalog.return_book(member, book)"
-  fails: [R11, seed-tests]
+  fails: [R6, R11, seed-tests]
+
+tuples:
+  description: Lists a queue as a tuple.
+  base: reference
+  edits:
+    - {file: catalog/reservations.py, old: "return list(", new: "return tuple("}
+  fails: [R5, R10, own-tests]

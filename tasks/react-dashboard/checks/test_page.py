@@ -1,9 +1,13 @@
+import time
 from itertools import combinations
 from urllib.parse import urlsplit
 
 import pytest
 from dashboard import ENDPOINT, METRICS, has_word
 
+pytestmark = pytest.mark.no_leftovers
+
+ALERT_SECONDS = 5 + 1.5  # the prompt's, and some for a busy machine
 TRENDS = ("up", "down", "stable")
 NAMES = {metric["name"] for metric in METRICS}
 SCROLLS_SIDEWAYS = "document.documentElement.scrollWidth > innerWidth + 1"
@@ -41,6 +45,16 @@ def test_filter(dashboard):
         assert shows_them, f"with {typed!r} typed, just the cards {sorted(kept)}"
 
 
+@pytest.mark.requirement("R3")
+def test_the_filter_takes_plain_text_and_looks_at_names_alone(dashboard):
+    dashboard.open()
+    for typed in ("h.rbour", "stable"):
+        dashboard.field().fill("")
+        dashboard.await_cards()
+        dashboard.field().press_sequentially(typed)
+        assert dashboard.soon(lambda: not dashboard.cards()), f"no card with {typed!r} typed"
+
+
 @pytest.mark.requirement("R4")
 def test_layout(page, dashboard):
     def has_columns():
@@ -64,6 +78,7 @@ def test_loading(page, dashboard):
     page.goto("/", wait_until="commit")
     assert dashboard.soon(lambda: held, seconds=10), "a request for /api/metrics"
     assert dashboard.soon(lambda: dashboard.says("loading")), '"Loading" before the answer'
+    assert not dashboard.alerts(), "no alert while it loads"
     page.route(ENDPOINT, lambda route: route.fulfill(json=METRICS))
     for route in held:
         route.fulfill(json=METRICS)
@@ -79,9 +94,21 @@ def test_loading(page, dashboard):
     ids=["status-500", "no-connection"],
 )
 def test_error(page, dashboard, fail):
-    page.route(ENDPOINT, fail)
+    failed_at = []
+    page.route(ENDPOINT, lambda route: (failed_at.append(time.monotonic()), fail(route)))
     page.goto("/")
-    assert dashboard.soon(dashboard.alerts, seconds=10), "an alert when the request fails"
+    assert dashboard.soon(lambda: failed_at, seconds=10), "a request for /api/metrics"
+    left = failed_at[0] + ALERT_SECONDS - time.monotonic()
+    assert dashboard.soon(dashboard.alerts, seconds=left), "an alert within 5 s of the failure"
+
+
+@pytest.mark.requirement("R5")
+def test_no_metrics_are_no_failure(page, dashboard):
+    page.route(ENDPOINT, lambda route: route.fulfill(json=[]))
+    with page.expect_response(ENDPOINT):
+        page.goto("/")
+    assert dashboard.soon(lambda: not dashboard.says("loading")), 'no "Loading" after the answer'
+    assert not dashboard.alerts(), "no alert for an empty list"
 
 
 @pytest.mark.requirement("R6")
@@ -96,6 +123,12 @@ def test_the_endpoint_is_mocked(http):
 
 
 @pytest.mark.requirement("R6")
+def test_the_sample_is_always_the_same(http):
+    first = http.get("/api/metrics").json()
+    assert all(http.get("/api/metrics").json() == first for _ in range(3)), "the same sample"
+
+
+@pytest.mark.requirement("R6")
 def test_nothing_comes_from_outside(page, dashboard):
     urls = []
     page.on("request", lambda request: urls.append(request.url))
@@ -107,8 +140,12 @@ def test_nothing_comes_from_outside(page, dashboard):
 @pytest.mark.requirement("R7")
 def test_markup(page, dashboard):
     dashboard.open()
-    assert page.evaluate("document.documentElement.lang"), "a lang on the page"
-    assert page.get_by_role("main").count(), "a main landmark"
-    assert page.get_by_role("heading", level=1).count(), "an h1"
-    assert all(card["in_list"] for card in dashboard.cards().values()), "cards as list items"
-    assert dashboard.field().evaluate(IS_LABELLED), "a label for the text field"
+    found = {
+        "a lang on the page": page.evaluate("document.documentElement.lang"),
+        "a main landmark": page.get_by_role("main").count(),
+        "an h1": page.get_by_role("heading", level=1).count(),
+        "cards as list items": all(card["in_list"] for card in dashboard.cards().values()),
+        "a label for the text field": dashboard.field().evaluate(IS_LABELLED),
+    }
+    if missing := [what for what, is_there in found.items() if not is_there]:
+        pytest.fail(", ".join(missing))

@@ -16,7 +16,7 @@ class Shelf:
         return {
             "title": f"Tide Tables, Volume {number}",
             "author": "Maren Holloway",
-            "year": 1950 + number,
+            "year": 1950 + number % 50,
             "isbn": isbn13(number),
             **fields,
         }

@@ -1,5 +1,7 @@
 import pytest
+from shelf import path_of
 
+MANY = 101  # over the usual sizes of a page
 TITLE = "Ledger of the Salt Marsh"
 PICKLE_STARTS = (b"\x80\x03", b"\x80\x04", b"\x80\x05")
 JAVA_OBJECT_START = b"\xac\xed\x00\x05"
@@ -7,9 +9,15 @@ JAVA_OBJECT_START = b"\xac\xed\x00\x05"
 
 @pytest.mark.requirement("R7")
 def test_books_are_kept_in_a_database(http, shelf):
+    changed, deleted = shelf.add(), shelf.add()
+    http.put(path_of(changed), json=shelf.draft())
+    http.delete(path_of(deleted))
     book = shelf.add(title=TITLE)
+    before = shelf.listed()
     http.restart()
-    assert book in shelf.listed(), f"after a restart, the list to hold {book}"
+    after = shelf.listed()
+    assert book in after, f"after a restart, the list to hold {book}"
+    assert sorted(map(str, after)) == sorted(map(str, before)), "the same books after a restart"
 
     files = {file: file.read_bytes() for file in http.data_dir.rglob("*") if file.is_file()}
     holders = {file: data for file, data in files.items() if TITLE.encode() in data}
@@ -20,6 +28,14 @@ def test_books_are_kept_in_a_database(http, shelf):
         # A database may compress its text, so show in another way that the book lies here.
         http.restart(fresh=True)
         assert book not in shelf.listed(), "no book with an empty DATA_DIR"
+
+
+# Last, so that no other check has to read so long a list.
+@pytest.mark.requirement("R2")
+def test_a_long_list_is_whole(shelf):
+    count = len(shelf.listed())
+    added = [shelf.add() for _ in range(count, MANY)]
+    assert len(shelf.listed()) == count + len(added), f"a list of all {count + len(added)} books"
 
 
 def is_database(data):

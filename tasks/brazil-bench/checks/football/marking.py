@@ -63,8 +63,8 @@ def _standings(reply, answer, question):
 
 def _search_matches(reply, answer, question):
     _same("total", answer["total"], reply["total"])
-    listed = min(answer["total"], question.arguments["limit"])
-    _same("a list of length", listed, len(reply["matches"]))
+    if limit := question.arguments.get("limit"):  # without one, the length is the server's choice
+        _same("a list of length", min(answer["total"], limit), len(reply["matches"]))
     _all_among(reply["matches"], answer["among"], question.dates)
 
 

@@ -11,7 +11,7 @@ from .clubs import club_of
 from .sources import EXTENDED
 
 A, B, C, CUP, LIBERTADORES = "serie-a", "serie-b", "serie-c", "copa-do-brasil", "libertadores"
-ALL = 100  # a limit above any club's matches in a season
+ALL = 100  # the highest limit, and above any club's matches in a season
 NO_SEASON = 1990
 MANY_SPELLINGS = (
     "Athletico-PR",
@@ -93,6 +93,8 @@ def matches_by_season(oracle):
         ask(team="Flamengo", competition=A, season=2020, limit=ALL),
         ask(competition=B, season=2021),
         ask(competition=LIBERTADORES, season=2020),
+        ask(competition=A, season=2006, limit=ALL),
+        oracle.ask("search_matches", competition=A, season=2006),
     )
 
 
@@ -207,6 +209,7 @@ def biggest_wins(oracle):
         ask(season=2012),
         ask(competition=A, season=2021, limit=3),
         ask(limit=3),
+        ask(competition=A, season=2006, limit=ALL),
         ask(season=NO_SEASON),
     )
 
@@ -221,6 +224,7 @@ def players_by_name(oracle):
         ask(name="Jônatas Ipê"),
         ask(name="quaresmeira"),
         ask(name="Quaresmeira", limit=2),
+        ask(name="RESMEI"),
         ask(name="Hornbeam"),
         ask(name="Neymar"),
     ]
@@ -232,6 +236,7 @@ def players_by_origin(oracle):
         ask(nationality="Brazil"),
         ask(nationality="Brazil", limit=2),
         ask(club="Grêmio"),
+        ask(name="Quaresmeira", nationality="Brazil", club="Grêmio"),
         ask(nationality="Argentina", club="Cruzeiro"),
         ask(nationality="Portugal", club="Grêmio"),
     ]

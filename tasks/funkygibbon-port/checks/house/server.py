@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from .graph import ENTITIES, RELATIONSHIPS, new_entity, new_relationship
 
 PATH = "/api/v1/sync/"
+HANG_UP = "hang up"
 CLOCK_AHEAD = timedelta(days=400)  # so that no client's own clock can pass for the server's
 
 
@@ -32,8 +33,8 @@ class SyncServer:
         self.pushed = []  # entity versions from the client, each once
         self.latest = {}
         self.relationships = {}
-        self.refusal = None  # a status to answer with instead of syncing
-        self.delay = 0
+        self.refusal = None  # a status to answer with instead of syncing, or HANG_UP
+        self.delay = 0  # of the next reply
         self.extra_changes = []  # added to the end of each reply
         self.before_push = lambda entity: None
         self._journal = []  # (when, change)
@@ -69,7 +70,8 @@ class SyncServer:
 
     def answer(self, request):
         """The status and the body of the reply."""
-        time.sleep(self.delay)
+        delay, self.delay = self.delay, 0
+        time.sleep(delay)
         with self.lock:
             self.requests.append(request)
             if self.refusal:
@@ -166,6 +168,8 @@ class _Handler(BaseHTTPRequestHandler):
         return body
 
     def _reply(self, status, body):
+        if status == HANG_UP:
+            return
         data = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
