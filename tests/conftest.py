@@ -1,12 +1,19 @@
 """Every test runs with a clean environment, a fresh HOME, dummy keys and no reachable agent."""
 
 import os
+import signal
 
 import pytest
 
 from tests.support.hermetic import assert_no_tripwire, hermetic_env
 
 PYTEST_OWN = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_TESTRUNUID")
+
+
+def pytest_configure():
+    """A shell ignores SIGINT for a job in the background, and the tests' children would too."""
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pytest_retort.authoring.trials import solved, trial_cell
 from pytest_retort.errors import BadInput, RetortError
-from pytest_retort.launch import steps
+from pytest_retort.launch import scoring
 from pytest_retort.launch.context import RunContext
 from pytest_retort.running.registry import Registry
 from pytest_retort.scoring.checks_scorer import ChecksScorer
@@ -229,6 +229,6 @@ def _score(
             tempfile.TemporaryDirectory(prefix="retort-") as logs,
             solved(cell, solution.name if solution else None, registry) as workspace,
         ):
-            return steps.score(cell, workspace, Attempt(), context, Path(logs))
+            return scoring.score(cell, workspace, Attempt(), context, Path(logs))
     except RetortError as error:
         return Score(error=str(error))

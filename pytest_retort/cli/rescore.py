@@ -14,7 +14,7 @@ from pytest_retort.cli.options import add_report_options, selection_from
 from pytest_retort.cli.output import no_runs, print_document
 from pytest_retort.errors import BadInput
 from pytest_retort.launch.context import RunContext
-from pytest_retort.launch.rescore import cell_of, rescore_run
+from pytest_retort.launch.scoring import rescore
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.running.registry import Registry, load_registry
@@ -25,8 +25,8 @@ from pytest_retort.store.folder import RunFolder
 from pytest_retort.task.load import load_task
 from pytest_retort.task.local_material import with_sources
 from pytest_retort.userfiles.names import unknown
-from pytest_retort.values.cell import Cell
-from pytest_retort.values.run import Run
+from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
+from pytest_retort.values.run import Launch, Run
 from pytest_retort.values.task import Task
 from pytest_retort.values.verdict import SCORED_ENDINGS
 
@@ -96,10 +96,26 @@ def _cells(
     cells = []
     for launch in launches:
         task, judge = tasks[launch.task, launch.task_source]
-        cells.append(cell_of(launch, task, sandbox=sandbox, judge=judge))
+        cells.append(_cell_of(launch, task, sandbox=sandbox, judge=judge))
     if cells and (connection := judge_connection(cells[0])):
         connection.check_ready()
     return cells
+
+
+def _cell_of(
+    launch: Launch, task: Task, *, sandbox: str | None, judge: JudgeSettings | None
+) -> Cell:
+    """As much of a launch's cell as scoring needs."""
+    minutes = launch.limits.get("timeout_minutes") or Limits.timeout_minutes
+    return Cell(
+        task=task,
+        profile=Profile(name="noop", kind="noop"),
+        language=launch.language,
+        model=launch.model,
+        limits=Limits(timeout_minutes=minutes),
+        sandbox=SandboxSettings(name=sandbox or launch.sandbox or "auto"),
+        judge=judge,
+    )
 
 
 def _load(name: str, source: str, moved: Path | None) -> Task:
@@ -114,7 +130,7 @@ def _load(name: str, source: str, moved: Path | None) -> Task:
 def _rescore(
     before: Run, folder: RunFolder, cell: Cell, context: RunContext, store: Store
 ) -> dict[str, Any]:
-    score = rescore_run(folder, cell, context)
+    score = rescore(folder, cell, context)
     after = before
     # A fault of ours must not take a verdict away; but what a judge cost is always recorded.
     if not score.error or score.judgement:

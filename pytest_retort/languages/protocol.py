@@ -112,7 +112,7 @@ class Language(ABC):
         """The ids of the tests that pass with the source emptied."""
         return frozenset()
 
-    def freeze(self, site: Site) -> str | None:
+    def freeze(self, private: Path, work: Path) -> str | None:
         """The installed dependency versions, where no lock file in the work pins them."""
         return None
 

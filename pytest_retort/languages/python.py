@@ -167,8 +167,8 @@ class Python(Language):
             and not any(map(file.is_relative_to, NOT_SOURCE))
         ]
 
-    def freeze(self, site: Site) -> str:
-        return packages.freeze(site)
+    def freeze(self, private: Path, work: Path) -> str:
+        return packages.freeze(private / "venv", work)
 
     def restore(self, site: Site, frozen: str) -> None:
         packages.restore(site, frozen)

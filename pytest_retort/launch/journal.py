@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
+from pytest_retort.errors import BenchError
 from pytest_retort.launch.context import RunContext
 from pytest_retort.locks import hold
 from pytest_retort.values.attempt import Stop, Usage
@@ -16,6 +17,7 @@ from pytest_retort.values.run import Launch, now
 from pytest_retort.values.score import Score
 
 USAGE_INTERVAL = 0.5
+RESERVE_BYTES = 2**18  # given up on a full disk, so that how the agent ended can still be written
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,10 +77,23 @@ class Journal:
         """For the next `write`."""
         self.launch = replace(self.launch, **fields)
 
+    def note_disturbances(self, phase: str, seen: str) -> None:
+        if seen:
+            self.note(disturbances={**self.launch.disturbances, phase: seen})
+
     def write(self, *, durable: bool = True, **fields: Any) -> None:
         self.note(started_at=self.launch.started_at or now(), **fields)
-        self._lock = self._lock or hold(self.folder.lock)
-        self.folder.write_launch(self.launch, durable=durable)
+        if self._lock is None:
+            self._lock = hold(self.folder.lock)
+            with suppress(OSError):
+                self.folder.reserve.write_bytes(bytes(RESERVE_BYTES))
+        try:
+            self.folder.write_launch(self.launch, durable=durable)
+        except BenchError:
+            if self.launch.result is None:
+                raise
+            self.folder.reserve.unlink(missing_ok=True)
+            self.folder.write_launch(self.launch, durable=durable)
         self.listener.written(self.launch)
 
     def write_usage(self, usage: Usage) -> None:
@@ -90,6 +105,7 @@ class Journal:
 
     def close(self) -> None:
         if self._lock:
+            self.folder.reserve.unlink(missing_ok=True)
             self.folder.lock.unlink(missing_ok=True)
             self._lock.close()
             self._lock = None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,15 @@ from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.hidden_reads import hidden_reads
 from pytest_retort.launch.journal import Journal
+from pytest_retort.launch.readiness import ROOM_WHEN_FULL, disk_problem
+from pytest_retort.scoring.score import save_dependencies
 from pytest_retort.values.attempt import Attempt, Ending, Usage
 from pytest_retort.values.cell import RESOLVED_FACTORS, Cell
 from pytest_retort.values.run import now
 from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import SCORED_ENDINGS
 from pytest_retort.workspace.archive import archive_work
-from pytest_retort.workspace.layout import Workspace
+from pytest_retort.workspace.layout import TOOLCHAIN, Workspace
 
 CONTEXT_SETTINGS = ("context_length", "context_threshold", "max_output_tokens")
 
@@ -50,7 +53,8 @@ def record_attempt(
         read_hidden=hidden_reads(cell.task, attempt.steps),
     )
     version = journal.launch.versions.get("agent")
-    write_trajectory(journal.folder.trajectory, cell, attempt, workspace.prompt, version)
+    with suppress(OSError):  # on a full disk, the work and its cost matter more
+        write_trajectory(journal.folder.trajectory, cell, attempt, workspace.prompt, version)
 
 
 def record_work(
@@ -93,7 +97,11 @@ def record_error(error: BaseException, context: RunContext, journal: Journal) ->
 
 
 def archive(cell: Cell, work: Path, baseline: Path, folder: Path, context: RunContext) -> None:
+    if problem := disk_problem(context, ROOM_WHEN_FULL):
+        raise BenchError(f"The work could not be archived. {problem} It stays in {work}.")
     try:
+        if language := context.registry.language_for(cell):
+            save_dependencies(language, work.with_name(TOOLCHAIN), work / cell.task.workdir, folder)
         archive_work(
             work,
             baseline,

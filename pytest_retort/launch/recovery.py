@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from pytest_retort.agents.driving.exit_note import finished_attempt
+from pytest_retort.errors import BenchError
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.record import archive
 from pytest_retort.locks import is_held
@@ -25,6 +27,7 @@ def close_orphan(folder: RunFolder, cell: Cell | None, context: RunContext, why:
         if time.monotonic() > deadline:
             return
         time.sleep(0.1)
+    folder.reserve.unlink(missing_ok=True)
     launch = folder.launch()
     place = context.workspace_folders(launch.id)
     if launch.result is None:
@@ -34,8 +37,9 @@ def close_orphan(folder: RunFolder, cell: Cell | None, context: RunContext, why:
             result = finished_attempt(cell, place.root, folder.log) or result
         launch = replace(launch, result=result, usage_so_far=None, finished_at=now())
     if cell and not launch.archived and place.work.is_dir():
-        archive(cell, place.work, place.baseline, folder.path, context)
-        launch = replace(launch, archived=True)
+        with suppress(BenchError):  # it stays where it is, and a resume says so
+            archive(cell, place.work, place.baseline, folder.path, context)
+            launch = replace(launch, archived=True)
     folder.write_launch(launch)
     folder.lock.unlink(missing_ok=True)
     if launch.archived and not context.keep_workspaces:

@@ -1,4 +1,4 @@
-"""Cell → Workspace → Attempt → Score. The fixtures and the `retort` command both call these."""
+"""The steps from a cell to a workspace, and from there to an attempt."""
 
 from __future__ import annotations
 
@@ -7,22 +7,21 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from pathlib import Path
 
-from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Job
 from pytest_retort.errors import BenchError
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.journal import Journal
-from pytest_retort.launch.readiness import ROOM_WHEN_FULL, check_ready, disk_problem
+from pytest_retort.launch.machine import MachineWatch
+from pytest_retort.launch.readiness import check_ready
 from pytest_retort.launch.record import levels, record_attempt
+from pytest_retort.pauses import pause_clock
 from pytest_retort.process import run_program
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Attempt, Ending, Stop, Usage
 from pytest_retort.values.cell import Cell
-from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import SCORED_ENDINGS
-from pytest_retort.workspace.archive import restore_work
+from pytest_retort.workspace.archive import MAX_FILE_BYTES, restore_work
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.prompt import second_try_note
 from pytest_retort.workspace.provision import provisioned
@@ -69,26 +68,33 @@ def provision_for_agent(cell: Cell, context: RunContext, journal: Journal) -> It
     if request.load_model:
         _run_prepare(cell)
     first_try = context.folder(request.first_try) if request.first_try else None
+    folders = context.workspace_folders(request.run_id)
     try:
-        with provision(cell, context, request.run_id, first_try=first_try, keep=True) as workspace:
+        with ExitStack() as stack:
+            with MachineWatch(folders.root) as watch:
+                fresh = provision(cell, context, request.run_id, first_try=first_try, keep=True)
+                workspace = stack.enter_context(fresh)
             journal.note(provision_seconds=time.monotonic() - started)
+            journal.note_disturbances("provisioning", watch.disturbances)
+            if watch.disk_was_full or watch.work_filled_disk:
+                raise BenchError("The disk was full while the workspace was made.")
             yield workspace
     finally:
         if not context.keep_workspaces and not journal.has_unarchived_work:
-            context.workspace_folders(request.run_id).remove()
+            folders.remove()
 
 
 def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Journal) -> Attempt:
     """The step that costs money. What it cost is in the journal before it returns."""
-    agent = context.registry.agent_for(cell)
+    agent, clock = context.registry.agent_for(cell), pause_clock()
     readiness = agent.inspect(cell)
     versions = {"agent": readiness.version, "toolchain": workspace.toolchain_version}
 
     def progress(usage: Usage) -> Stop | None:
-        # A full disk is noticed when the agent ends; raising here would lose its usage.
-        with suppress(BenchError):
-            journal.write_usage(usage)
-        return journal.listener.progress(usage, time.monotonic() - started)
+        with clock.waiting_on_harness():
+            with suppress(BenchError):  # a full disk must not lose what the agent has done
+                journal.write_usage(usage)
+            return journal.listener.progress(usage, clock.running_time() - started)
 
     # Signals may end the opening of the box, but must wait from then until it is closed.
     with ExitStack() as shielded, workspace.open(mounts=readiness.mounts) as box:
@@ -99,34 +105,34 @@ def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Jo
             unenforced=readiness.unenforced,
             versions={name: version for name, version in versions.items() if version},
         )
-        started, folder = time.monotonic(), journal.folder.path
+        started, folder = clock.running_time(), journal.folder.path
         job = Job(cell=cell, workspace=workspace, box=box, folder=folder, progress=progress)
-        attempt = agent.run(job)
-        if problem := disk_problem(context, ROOM_WHEN_FULL):
-            attempt = replace(attempt, ending=Ending.BROKEN, detail=problem)
+        with MachineWatch(workspace.spec.root) as watch:
+            attempt = agent.run(job)
+        attempt = _as_watched(attempt, watch)
+        journal.note(disk_was_full=watch.disk_was_full)
+        journal.note_disturbances("agent", watch.disturbances)
         record_attempt(cell, workspace, attempt, context, journal)
     if attempt.keyboard_interrupt:
         raise KeyboardInterrupt
     return attempt
 
 
-def score(
-    cell: Cell,
-    workspace: Workspace,
-    attempt: Attempt,
-    context: RunContext,
-    folder: Path,
-    redactor: Redactor | None = None,
-) -> Score:
-    """Raises BenchError if the agent had no fair chance: such work is kept, but not judged."""
-    if attempt.ending not in SCORED_ENDINGS:
-        raise BenchError(attempt.detail)
-    redactor = redactor or context.registry.redactor_for(cell)
-    found = context.registry.scorer_for(cell).score(cell, workspace, attempt, folder, redactor)
-    # The work may print a key that its agent wrote into it.
-    for log in filter(Path.is_file, (folder / "scoring").glob("*")):
-        redactor.file(log)
-    return found
+def _as_watched(attempt: Attempt, watch: MachineWatch) -> Attempt:
+    """Its time and ending, given what the machine did meanwhile."""
+    if watch.work_filled_disk and watch.is_full and attempt.ending in SCORED_ENDINGS:
+        for file, size in watch.filling.items():
+            if size > MAX_FILE_BYTES:  # it would not be archived, and the record needs room
+                file.unlink(missing_ok=True)
+        return replace(attempt, ending=Ending.DISK_LIMIT, detail="it filled the disk")
+    if not watch.seconds_paused:
+        return attempt
+    # What it had started may have gone on meanwhile, so nobody knows how long it worked.
+    attempt = replace(attempt, duration_seconds=None)
+    if attempt.ending in (Ending.TIME_LIMIT, Ending.STALL_LIMIT):
+        detail = f"{attempt.detail}, but {watch.disturbances}"
+        return replace(attempt, ending=Ending.INTERRUPTED, detail=detail)
+    return attempt
 
 
 def _feedback(cell: Cell, first_try: RunFolder) -> str:

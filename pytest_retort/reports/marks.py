@@ -23,6 +23,8 @@ MEANINGS = {
     "second try only": "time and cost lack the first attempt's, so they are too low",
     "second try lost": "the first try failed and the second has no verdict, so it counts as a "
     "failure until a resume",
+    "flaky": "the work was scored twice, and the scores differ for no known reason",
+    "paused": "pytest or the machine stood still while the agent worked, so its time is unknown",
     "capped": "stopped by a race, so time and cost are lower bounds",
     "partial usage": "the agent's counts were cut short, so tokens and cost are lower bounds",
     "list price": "a login paid, so the cost is a list-price equivalent",
@@ -37,6 +39,8 @@ def run_marks(run: Run) -> list[str]:
         "scripted model": run.launch_bench.get("scripted_model") == "yes",
         "wrote nothing": _wrote_nothing(run),
         "imported": run.imported_from is not None,
+        "flaky": run.flaky,
+        "paused": "paused" in run.disturbances.get("agent", ""),
         "capped": run.status == "capped",
         "partial usage": run.usage_partial,
         "list price": run.payer == "login" and run.cost_usd is not None,

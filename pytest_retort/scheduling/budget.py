@@ -64,4 +64,6 @@ class Budget:
 
 def has_unknown_cost(run: Run) -> bool:
     """A run that broke before its agent started has no cost to know."""
-    return run.cost_usd is None and (run.duration_seconds is not None or run.usage_partial)
+    return run.cost_usd is None and (
+        run.duration_seconds is not None or run.usage_partial or run.archived
+    )

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pytest_retort.launch.context import RunContext
+from pytest_retort.launch.readiness import ROOM_WHEN_FULL, disk_problem
 from pytest_retort.launch.recovery import close_orphan
 from pytest_retort.scheduling.admission import Admission
 from pytest_retort.scheduling.assignments import Assignments
@@ -110,6 +111,9 @@ class Dispatcher:
             state, ended = self.states[name], self._finish(name)
             folder = self._context.folder(ended.order.run_id)
             run = self.recorder.record(state, folder, ended)
+            if run and not run.archived and run.ending == Ending.FINISHED:
+                full = disk_problem(self._context, ROOM_WHEN_FULL)
+                self.recorder.problem = self.recorder.problem or full
             if run is None or problem:
                 self.recorder.problem = self.recorder.problem or problem
                 state.outcome = outcome_without_run(state, "error", self.recorder.problem)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 
+from pytest_retort.errors import BadInput
 from pytest_retort.reports.render import printable
 from pytest_retort.scheduling.state import CellState, Outcome
 from pytest_retort.store.cells import CellResult, cell_results, levels_of
@@ -13,6 +15,7 @@ from pytest_retort.values.attempt import Ending
 from pytest_retort.values.names import resolved_levels
 from pytest_retort.values.run import Run
 from pytest_retort.values.score import Score, SuiteResult
+from pytest_retort.values.verdict import DISK_WAS_FULL, POORER_COPY
 
 MOST_CASES = 10
 LONGEST_EVIDENCE = 3000
@@ -43,6 +46,8 @@ def outcome_of(state: CellState) -> Outcome:
     properties = _levels(state, levels_of(run))
     properties += [(name, str(value)) for name, value in figures.items() if value is not None]
     lines = [] if run.status == "passed" else list(_review(run))
+    if run.flaky:
+        properties.append(("flaky", "true"))
     if not state.is_fresh:
         properties.append(("replayed", "true"))
         lines.append(f"replayed from the session {run.session}")
@@ -67,11 +72,19 @@ def _review(run: Run) -> Iterator[str]:
     folder = RunFolder(run.folder)
     if run.status == "failed" and (scores := folder.scores()):
         yield from _shortcomings(scores[-1])
-    elif run.ending == "finished":
+    elif (run.reason or "").startswith(POORER_COPY):
+        yield "No resume buys it again, unless you give --retort-resume=changed."
+    elif run.ending == Ending.FINISHED and not (run.reason or "").startswith(DISK_WAS_FULL):
         yield "The work is kept: --retort-resume scores it, and buys nothing again."
     yield ""
-    if run.ending == Ending.FINISHED and (result := folder.launch().result) and result.exit_code:
-        yield f"The agent exited with code {result.exit_code}. Its log may say why."
+    with suppress(BadInput):  # a damaged record takes nothing from a stored verdict
+        if (
+            run.ending == Ending.FINISHED
+            and (result := folder.launch().result)
+            and result.exit_code
+        ):
+            yield f"The agent exited with code {result.exit_code}. Its log may say why."
+    yield from (f"{phase}: {seen}" for phase, seen in run.disturbances.items())
     if folder.log.exists():
         yield f"log:  {folder.log}"
     if run.archived:

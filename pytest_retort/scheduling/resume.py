@@ -6,21 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from pytest_retort.errors import BadInput, BenchError
-from pytest_retort.launch.context import RunContext
+from pytest_retort.errors import BadInput
 from pytest_retort.launch.fingerprint import PART_NAMES
-from pytest_retort.launch.recovery import close_orphan
-from pytest_retort.matrix.value import Matrix
-from pytest_retort.planning.history import EarlierResults, typed_key
-from pytest_retort.reports.figures import listing, plural
-from pytest_retort.scheduling.progress import is_live
+from pytest_retort.planning.history import EarlierResults
+from pytest_retort.reports.figures import dollars, listing, plural
 from pytest_retort.scheduling.state import CellState
-from pytest_retort.store.cells import CellKey, CellResult, cell_key
-from pytest_retort.store.database import Store
+from pytest_retort.store.cells import CellResult
 from pytest_retort.values.attempt import Ending
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import Run
-from pytest_retort.values.verdict import VERDICTS
+from pytest_retort.values.verdict import DISK_WAS_FULL, POORER_COPY, VERDICTS
 
 FingerprintOf = Callable[[Cell], Mapping[str, str]]
 
@@ -34,14 +29,18 @@ class Resumption:
     rerun_changed: bool
 
     def apply(self, states: Sequence[CellState]) -> None:
-        """Set each state's next step. Raises if paid work no longer fits its cell."""
+        """Set each cell's next step. Raises rather than buy finished work again unasked."""
         changed: dict[str, list[str]] = defaultdict(list)
+        lost: list[str] = []
         for state in states:
             results = self.earlier.of(state.cell)
             paid = [result for result in results if _is_worth_keeping(result)]
             fitting = [result for result in paid if not self._changes(state.cell, result)]
             if fitting:
                 self._continue(state, max(reversed(fitting), key=lambda each: each.has_verdict))
+                last = state.runs[-1]
+                if _is_finished(last) and not last.archived and last.status not in VERDICTS:
+                    lost.append(f"{state.name}, which cost {dollars(last.cost_usd)}: {last.reason}")
             elif paid:
                 for part in self._changes(state.cell, paid[-1]):
                     changed[part].append(state.name)
@@ -49,6 +48,8 @@ class Resumption:
                 self._continue(state, results[-1])
         if changed and not self.rerun_changed:
             raise _refusal(changed)
+        if lost and not self.rerun_changed:
+            raise would_buy_again("The work of these finished runs has no archive:", lost)
 
     def _changes(self, cell: Cell, result: CellResult) -> list[str]:
         before = result.run.launch_bench
@@ -63,18 +64,29 @@ class Resumption:
         # A score that a user's fixture made has no fingerprint, and is not ours to redo.
         before = last.scoring_bench
         is_stale = before and before != self.scoring_fingerprint(state.cell)
-        if _can_be_scored(last) and (last.status not in VERDICTS or is_stale):
+        is_given_up = self.rerun_changed and (last.reason or "").startswith(POORER_COPY)
+        can_be_scored = _is_finished(last) and last.archived and not is_given_up
+        if can_be_scored and (last.status not in VERDICTS or is_stale):
             state.step = "score"
         elif result.has_verdict and not state.owes_second_try(self.attempts):
             state.step = "report"
 
 
-def _can_be_scored(run: Run) -> bool:
-    return run.archived and run.ending == Ending.FINISHED
+def _is_finished(run: Run) -> bool:
+    """Its agent ended by itself, and had a fair chance."""
+    return run.ending == Ending.FINISHED and not (run.reason or "").startswith(DISK_WAS_FULL)
 
 
 def _is_worth_keeping(result: CellResult) -> bool:
-    return result.has_verdict or result.status == "capped" or _can_be_scored(result.run)
+    return result.has_verdict or result.status == "capped" or _is_finished(result.run)
+
+
+def would_buy_again(title: str, runs: Sequence[str]) -> BadInput:
+    return BadInput(
+        "\n".join([title, *(f"  {run}" for run in runs[:20]), ""]),
+        cure="Nothing was started. Mend that and resume, or give --retort-resume=changed "
+        "to pay for new runs in their place.",
+    )
 
 
 def _refusal(changed: Mapping[str, list[str]]) -> BadInput:
@@ -87,20 +99,3 @@ def _refusal(changed: Mapping[str, list[str]]) -> BadInput:
         cure="Undo the change, run those cells again with --retort-resume=changed, "
         "or start anew with --retort-experiment NAME.",
     )
-
-
-def close_orphans(matrix: Matrix, context: RunContext, store: Store) -> None:
-    """Close what a killed session left open, so that its spend and work count."""
-    store.sync()
-    cells: dict[CellKey, Cell] = {}
-    for run in store.runs(experiment=matrix.name):
-        folder = context.folder(run.id)
-        is_open = run.status == "running" or folder.lock.exists()
-        if is_open and not is_live(context.results_dir, run.session):
-            cells = cells or {typed_key(cell): cell for cell in matrix.cells}
-            cell = cells.get(cell_key(run.task, run.factors, run.replicate))
-            try:
-                close_orphan(folder, cell, context, "pytest was killed")
-            except OSError as error:
-                raise BenchError(f"Cannot close the run {run.id}: {error}") from error
-    store.sync()

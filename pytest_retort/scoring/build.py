@@ -7,13 +7,14 @@ import re
 from pathlib import Path
 
 from pytest_retort.errors import BenchError
-from pytest_retort.languages.common.job import harness_fault, output_of
+from pytest_retort.languages.common.job import download_fault, harness_fault, output_of
 from pytest_retort.languages.common.sources import text_of
 from pytest_retort.sandboxes.protocol import Box, Completed
 from pytest_retort.scoring.checks.values import Timeouts
 from pytest_retort.workspace.layout import Workspace
 
 SCRIPT = "build.sh"
+INSTALLER_LINE = re.compile(r"(?m)^(?:npm (?:error|ERR!)|gyp |curl: ).*")
 
 
 class Build:
@@ -43,7 +44,10 @@ class Build:
             )
             if self._result.returncode:
                 said = output_of(self._result)
-                self._fault = harness_fault(said) or _pip_fault(said, pip_log)
+                installers = "\n".join(INSTALLER_LINE.findall(said))  # a compiler quotes the source
+                self._fault = (
+                    harness_fault(said) or download_fault(installers) or _pip_fault(said, pip_log)
+                )
         if self._fault:
             raise self._fault
         return self._result

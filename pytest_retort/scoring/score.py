@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import time
 import traceback
 from collections.abc import Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pytest_retort.errors import BenchError, RetortError
+from pytest_retort.languages.protocol import Language
 from pytest_retort.sandboxes.protocol import Box
 from pytest_retort.scoring.checks.run import Boxes, ChecksProcess, loading_checks, run_checks
 from pytest_retort.scoring.checks.values import CheckResult
@@ -26,11 +26,9 @@ from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import now
 from pytest_retort.values.score import Score, SuiteResult
 from pytest_retort.values.task import Requirement
-from pytest_retort.values.verdict import shortcomings
 from pytest_retort.workspace.layout import Workspace
 
 DEPENDENCIES = "dependencies.txt"  # in the run folder
-FULL_DISK_BYTES = 10 * 2**20
 
 
 def score_work(
@@ -56,6 +54,12 @@ def score_work(
         with suppress(OSError):
             scoring.log("error.log", traceback.format_exc())
     return replace(scoring.score, scored_at=now(), seconds=time.monotonic() - started)
+
+
+def save_dependencies(language: Language, private: Path, work: Path, folder: Path) -> None:
+    """What is installed for the work, so that its archive can be scored with the same."""
+    if (frozen := language.freeze(private, work)) is not None:
+        (folder / DEPENDENCIES).write_text(frozen, encoding="utf-8")
 
 
 class Scoring:
@@ -86,27 +90,16 @@ class Scoring:
             with closing(Boxes(self._workspace)) as boxes:
                 # Only now, since the scorer has installed what the work declares and lacked.
                 if is_first_score:
-                    self._freeze(boxes.current)
+                    site, folder = self._workspace.site(boxes.current), self._logs.parent
+                    save_dependencies(self._workspace.language, site.private, site.path, folder)
                 checks = self._run_checks(child, suites, own, boxes)
                 work = self._work(suites, boxes.current)
                 self.record(measures=take_measures(measures, work))
         requirements = self._run_task_tests(suites, own, checks)
-        self._rule_out_full_disk()
         if judge:
             self._ask(judge, requirements, work, last_message)
         elif len(self.score.requirements) < len(requirements):
             raise BenchError(f"{self._task.name} has requirements that only a judge can decide")
-
-    def _rule_out_full_disk(self) -> None:
-        """A test or a server that cannot write fails in words of its own."""
-        free = shutil.disk_usage(self._workspace.baseline).free
-        if free < FULL_DISK_BYTES and any(shortcomings(self.score)):
-            raise BenchError(f"the disk is full ({free // 2**20} MB free), so no failure counts")
-
-    def _freeze(self, box: Box) -> None:
-        frozen = self._workspace.language.freeze(self._workspace.site(box))
-        if frozen is not None:
-            (self._logs.parent / DEPENDENCIES).write_text(frozen, encoding="utf-8")
 
     def _run_checks(
         self, child: ChecksProcess | None, suites: Suites, own: SuiteResult, boxes: Boxes

@@ -9,17 +9,17 @@ import pytest
 
 from pytest_retort.errors import BenchError
 from pytest_retort.scheduling.dispatcher import Dispatcher
+from pytest_retort.scheduling.leftovers import close_orphans, repair_records
 from pytest_retort.scheduling.plan import RunOptions, SessionPlan
 from pytest_retort.scheduling.progress import ProgressFile, claim
 from pytest_retort.scheduling.race_summary import result_lines
-from pytest_retort.scheduling.resume import close_orphans
 from pytest_retort.scheduling.snapshot import snapshot
 from pytest_retort.session.awake import staying_awake
 from pytest_retort.session.expectation import report_expectations
 from pytest_retort.session.experiment import Experiment, usage_errors
 from pytest_retort.session.internals import set_junit_classname
 from pytest_retort.session.runner import CellRunner
-from pytest_retort.session.signals import Interruption
+from pytest_retort.session.signals import Interruption, confirming_ctrl_z
 from pytest_retort.session.tables import next_command, plan_lines, summary_lines
 from pytest_retort.session.terminal import Terminal, ticking
 from pytest_retort.store.database import Store
@@ -76,6 +76,8 @@ class Controller:
                 exclusive=resumes,
             )
             self._open.callback(progress.close)
+            refuse = experiment.settings.resume == "missing"
+            self._terminal.say(repair_records(experiment.matrix, store, refuse=refuse))
             close_orphans(experiment.matrix, context, store)
             plan = self._make_plan(names, store)
             if experiment.design:
@@ -101,7 +103,8 @@ class Controller:
     @pytest.hookimpl(wrapper=True, specname="pytest_runtestloop")
     def pytest_runtestloop_around(self, session: pytest.Session) -> Generator[None, object, object]:
         self._terminal.open()
-        with self._open, self._interruption.listening(self.interrupt):
+        ctrl_z = confirming_ctrl_z(self._terminal.write_now)
+        with self._open, self._interruption.listening(self.interrupt), ctrl_z:
             try:
                 result = yield
             finally:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import pytest
 
 from pytest_retort.errors import BenchError
-from pytest_retort.launch import record, steps
+from pytest_retort.launch import record, scoring, steps
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.journal import Journal
 from pytest_retort.values.attempt import Attempt
@@ -83,7 +83,7 @@ def retort_score(
 ) -> Score:
     """The work's own tests, the hidden checks, the judge and the measures."""
     folder = _retort_journal.folder.path
-    score = steps.score(retort_cell, retort_workspace, retort_attempt, _retort_context, folder)
+    score = scoring.score(retort_cell, retort_workspace, retort_attempt, _retort_context, folder)
     _retort_journal.draft_score = score
     return score
 

@@ -15,7 +15,7 @@ import pytest
 from pytest_retort.errors import BenchError, CellFailed, MissingProgram, RetortError
 from pytest_retort.launch.journal import Journal, LaunchRequest, Listener
 from pytest_retort.launch.record import record_error
-from pytest_retort.launch.rescore import rescore_run
+from pytest_retort.launch.scoring import rescore
 from pytest_retort.scheduling.state import Order, Outcome
 from pytest_retort.session import internals
 from pytest_retort.session.experiment import Experiment
@@ -193,7 +193,7 @@ class CellRunner:
         folder, problem = context.folder(order.run_id), ""
         try:
             with self._interruption.breakable():
-                score = rescore_run(folder, self._experiment.cells[order.name], context)
+                score = rescore(folder, self._experiment.cells[order.name], context)
             folder.add_score(score)
         except KeyboardInterrupt as stop:
             return self._link().abandon(order.name, f"not scored: {stop}")

@@ -1,16 +1,44 @@
-"""Ctrl-C and SIGTERM as a request to stop, so that paid work is recorded first."""
+"""Ctrl-C and SIGTERM as a request to stop, so that paid work is recorded first; and Ctrl-Z."""
 
 from __future__ import annotations
 
+import math
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from types import FrameType
+
+from pytest_retort.pauses import pause_clock
 
 # Wrappers such as `uv run` pass on a signal that the whole group has already had.
 REPEAT_SECONDS = 2
+CONFIRM_SECONDS = 5
+PAUSE_WARNING = (
+    "A pause leaves the time of each running agent unknown. "
+    f"To pause all the same, press Ctrl-Z again within {CONFIRM_SECONDS} s."
+)
+
+
+@contextmanager
+def confirming_ctrl_z(warn: Callable[[str], None] = lambda text: None) -> Iterator[None]:
+    """The controller and its workers get the same signals, and so decide alike."""
+    asked_at = -math.inf
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        nonlocal asked_at
+        if time.monotonic() - asked_at > CONFIRM_SECONDS:
+            asked_at = time.monotonic()
+            warn(PAUSE_WARNING)
+        else:
+            pause_clock().stop_process()
+
+    is_main = threading.current_thread() is threading.main_thread()
+    with ExitStack() as stack:
+        if is_main and signal.getsignal(signal.SIGTSTP) == signal.SIG_DFL:
+            stack.callback(signal.signal, signal.SIGTSTP, signal.signal(signal.SIGTSTP, handle))
+        yield
 
 
 class Interruption:

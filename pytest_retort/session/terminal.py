@@ -60,13 +60,15 @@ class Terminal:
     def result(self, stored: StoredRun) -> None:
         run = stored.run
         cost = "cost unknown" if has_unknown_cost(run) else dollars(run.cost_usd or 0)
-        figures = [] if run.duration_seconds is None else [duration(run.duration_seconds), cost]
+        has_run = run.duration_seconds is not None or "agent" in run.disturbances
+        figures = [duration(run.duration_seconds), cost] if has_run else []
         reason = one_line(run.reason or "")
         if len(reason) > LONGEST_REASON:
             reason = reason[: LONGEST_REASON - 1] + "…"
+        flaky = "flaky" if run.flaky else ""
         next_step = f"({stored.next_step})" if stored.next_step else ""
         line = "  ".join(
-            filter(None, [f"{run.status:6}", stored.name, *figures, reason, next_step])
+            filter(None, [f"{run.status:6}", stored.name, *figures, flaky, reason, next_step])
         )
         self.write([line], **{COLOURS.get(run.status, "yellow"): True})
 
@@ -77,10 +79,13 @@ class Terminal:
             if cell.seconds >= self._next_beat.get(key, self._heartbeat_seconds):
                 self._next_beat[key] = cell.seconds + min(cell.seconds, LONGEST_SILENCE)
                 spent = f", {dollars(cell.cost_usd)} so far" if cell.cost_usd else ""
-                line = f"still {cell.phase}  {cell.name}  {duration(cell.seconds)}{spent}"
-                if self._uncaptured:
-                    with suppress(OSError):
-                        print(line, file=self._uncaptured, flush=True)
+                self.write_now(f"still {cell.phase}  {cell.name}  {duration(cell.seconds)}{spent}")
+
+    def write_now(self, line: str) -> None:
+        """From any thread, and while a cell runs."""
+        if self._uncaptured:
+            with suppress(OSError):
+                print(line, file=self._uncaptured, flush=True)
 
 
 @contextmanager

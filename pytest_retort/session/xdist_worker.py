@@ -14,7 +14,7 @@ from pytest_retort.locks import hold, is_held
 from pytest_retort.session.experiment import Experiment
 from pytest_retort.session.link import ChannelLink, RemoteLink
 from pytest_retort.session.runner import CellRunner
-from pytest_retort.session.signals import Interruption
+from pytest_retort.session.signals import Interruption, confirming_ctrl_z
 from pytest_retort.store.folder import run_folders
 
 
@@ -47,6 +47,6 @@ class XdistWorker:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         """xdist's own loop starts an item only once it has been given the next."""
-        with self._interruption.listening():
+        with self._interruption.listening(), confirming_ctrl_z():
             self.runner.run_items(session)
         return True

@@ -13,10 +13,8 @@ from typing import TYPE_CHECKING, Self
 from pytest_retort.errors import BadInput, BenchError, Place
 from pytest_retort.store import migrations, rows
 from pytest_retort.store.connection import Tell, can_write, connect, explain, in_memory, version_of
-from pytest_retort.store.folder import RUNS, RunFolder, run_folders
-from pytest_retort.store.serialising import read_value
+from pytest_retort.store.folder import RUNS, RunFolder, read_score, run_folders
 from pytest_retort.values.run import Run
-from pytest_retort.values.score import Score
 
 if TYPE_CHECKING:
     from sqlite_utils import Database
@@ -75,8 +73,7 @@ class Store:
 
     def sync(self) -> int:
         """Ingest the folders that are new or changed, and return how many there were."""
-        with self._guarded():
-            stamps = dict(self._connection.execute("SELECT id, stamp FROM launches"))
+        stamps = self.stamps()
         stale = [
             folder
             for folder in run_folders(self.results_dir)
@@ -87,6 +84,11 @@ class Store:
             with self._transaction() as database:
                 _write(database, list(self._read_readable(stale[start : start + BATCH])))
         return len(stale) - len(self.unreadable)
+
+    def stamps(self) -> dict[str, str]:
+        """By run, the state of its folder when it was last read."""
+        with self._guarded():
+            return dict(self._connection.execute("SELECT id, stamp FROM launches"))
 
     def runs(
         self,
@@ -179,7 +181,7 @@ def _read(folder: RunFolder) -> Rows:
             cure="Give its folder that name.",
             place=Place(folder.record),
         )
-    scores = {path.stem: read_value(path, Score) for path in folder.score_files()}
+    scores = {path.stem: read_score(path) for path in folder.score_files()}
     has_log = folder.log.exists() or folder.trajectory.exists()
     return {
         "launches": [rows.launch_row(launch) | {"has_log": has_log, "stamp": stamp}],

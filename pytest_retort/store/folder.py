@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
 from pytest_retort.agents.logs.raw import LOG_NAME
+from pytest_retort.errors import BadInput, BenchError
 from pytest_retort.store.serialising import read_value, write_value
 from pytest_retort.values.run import Launch
 from pytest_retort.values.score import Score
@@ -50,10 +52,32 @@ class RunFolder:
         """Held while a launch is in progress."""
         return self.path / LOCK
 
+    @property
+    def reserve(self) -> Path:
+        """Takes up room while a launch is in progress, to be given up if the disk fills."""
+        return self.path / ".reserve"
+
+    @property
+    def record_copy(self) -> Path:
+        return self.path / "run.copy.json"
+
     def write_launch(self, launch: Launch, *, durable: bool = True) -> None:
         if launch.result:
             launch = replace(launch, result=replace(launch.result, steps=()))
         write_value(self.record, launch, durable=durable)
+        if not launch.imported:
+            with suppress(BenchError):
+                write_value(self.record_copy, launch, durable=False)
+
+    def repair(self) -> bool:
+        """Whether its record was damaged or gone, and is back from its copy."""
+        with suppress(BadInput):
+            self.launch()
+            return False
+        with suppress(BadInput):
+            self.write_launch(read_value(self.record_copy, Launch))
+            return True
+        return False
 
     def add_score(self, score: Score) -> None:
         # The random part keeps two scorers at once, or on two machines, from taking one name.
@@ -65,7 +89,7 @@ class RunFolder:
 
     def scores(self) -> list[Score]:
         """Oldest first."""
-        return [read_value(path, Score) for path in self.score_files()]
+        return list(map(read_score, self.score_files()))
 
     def score_files(self) -> list[Path]:
         try:
@@ -82,6 +106,14 @@ class RunFolder:
         except OSError:
             return None
         return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}:{len(self.score_files())}"
+
+
+def read_score(path: Path) -> Score:
+    """A damaged one is an error, so that its run keeps its row and its work is scored again."""
+    try:
+        return read_value(path, Score)
+    except BadInput as error:
+        return Score(error=str(error))
 
 
 def run_folders(results_dir: Path) -> list[RunFolder]:

@@ -73,7 +73,19 @@ def m001_initial(database: Database) -> None:
     )
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [m001_initial]
+def m002_disturbances(database: Database) -> None:
+    database.table("launches").add_column("disturbances", str)
+    database.table("scores").add_column("disturbances", str).add_column("flaky", int)
+    selected, _, tables = database.view("runs").schema.partition(" FROM launches l ")
+    both = "json_patch(coalesce(l.disturbances, '{}'), coalesce(s.disturbances, '{}'))"
+    database.execute("DROP VIEW runs")
+    database.execute(
+        f"{selected}, {both} AS disturbances, coalesce(s.flaky, 0) AS flaky "
+        f"FROM launches l {tables}"
+    )
+
+
+MIGRATIONS: list[Callable[[Database], None]] = [m001_initial, m002_disturbances]
 
 
 def migrate(database: Database) -> None:

@@ -28,7 +28,7 @@ FROM_LAUNCH = (
     *("id", "experiment", "session", "task", "replicate", "launch", "attempt", "factors"),
     *("language", "agent", "model", "effort", "prompt", "tooling", "started_at", "finished_at"),
     *("payer", "versions", "sandbox", "provision_seconds", "concurrency", "raced", "archived"),
-    *("tool_used", "settings"),
+    *("tool_used", "settings", "disturbances"),
 )
 FROM_USAGE = (
     *("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "tokens", "turns"),
@@ -72,6 +72,8 @@ def score_row(launch: Launch, name: str, score: Score) -> Row:
         "scoring_seconds": score.seconds,
         "measures": {measure: result.value for measure, result in score.measures.items()},
         "scoring_bench": score.bench,
+        "disturbances": score.disturbances,
+        "flaky": score.flaky,
         "judge_cost_usd": score.judgement.usage.cost_usd if score.judgement else None,
         **_verdict_columns(launch, score),
     }
@@ -87,7 +89,7 @@ def requirement_rows(launch: Launch, name: str, score: Score) -> Iterator[Row]:
 def _verdict_columns(launch: Launch, score: Score | None) -> Row:
     scoring_bench = score.bench if score else {}
     bench = digest(launch.bench, launch.versions, scoring_bench)
-    verdict = decide(launch.result, score)
+    verdict = decide(launch.result, score, disk_was_full=launch.disk_was_full)
     coverage = score.requirement_coverage if score else None
     judge = score.judgement.model if score and score.judgement else None
     if imported := launch.imported:

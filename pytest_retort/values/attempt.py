@@ -16,6 +16,7 @@ class Ending(StrEnum):
     TURN_LIMIT = "turn_limit"
     COST_LIMIT = "cost_limit"
     CONTEXT_FULL = "context_full"
+    DISK_LIMIT = "disk_limit"
     # The provider's or the harness's.
     RATE_LIMIT = "rate_limit"
     OUTAGE = "outage"

@@ -63,6 +63,8 @@ class Launch:
     archived: bool = False
     tool_used: bool | None = None
     read_hidden: tuple[str, ...] = ()  # the task's checks or solutions that the transcript touches
+    disturbances: Mapping[str, str] = field(default_factory=dict)  # of the machine, by phase
+    disk_was_full: bool = False  # while the agent worked, and not by its doing
     imported: Imported | None = None
 
 
@@ -129,6 +131,8 @@ class Run:
     has_log: bool = False
     tool_used: bool | None = None
     read_hidden: bool = False
+    disturbances: Mapping[str, str] = field(default_factory=dict)
+    flaky: bool = False
     imported_from: str | None = None  # "adrianco/retort": judged by a model, with another setup
     imported_scores: Mapping[str, float] = field(default_factory=dict)
     folder: Path | None = None

@@ -103,6 +103,8 @@ class Score:
     first_answer_seconds: float | None = None
     median_answer_seconds: float | None = None
     bench: Mapping[str, str] = field(default_factory=dict)  # checks, judge, scoring version
+    disturbances: Mapping[str, str] = field(default_factory=dict)  # of the machine, by phase
+    flaky: bool = False  # it was scored twice, and the scores differ for no known reason
     scored_at: str | None = None
     seconds: float | None = None
 

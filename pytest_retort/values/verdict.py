@@ -16,10 +16,14 @@ LIMIT_ENDINGS = frozenset(
         Ending.TURN_LIMIT,
         Ending.COST_LIMIT,
         Ending.CONTEXT_FULL,
+        Ending.DISK_LIMIT,
     }
 )
 SCORED_ENDINGS = LIMIT_ENDINGS | {Ending.FINISHED}
 SHORTEST_RUN_SECONDS = 10
+# The starts of two reasons that no further score of the same archive can mend.
+DISK_WAS_FULL = "the disk was full while the agent worked"
+POORER_COPY = "its archive cannot be scored as its workspace was"
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,14 @@ class Verdict:
     reason: str | None = None
 
 
-def decide(attempt: Attempt | None, score: Score | None) -> Verdict:
+def decide(attempt: Attempt | None, score: Score | None, *, disk_was_full: bool = False) -> Verdict:
+    verdict = _on_a_sound_machine(attempt, score)
+    if disk_was_full and verdict.status == "failed":
+        return Verdict("error", f"{DISK_WAS_FULL}, so this does not count: {verdict.reason}")
+    return verdict
+
+
+def _on_a_sound_machine(attempt: Attempt | None, score: Score | None) -> Verdict:
     if attempt is None:
         return Verdict("running")
     why = attempt.detail or attempt.ending.replace("_", " ")
@@ -61,6 +72,13 @@ def shortcomings(score: Score) -> Iterator[str]:
         yield fault
     if unmet := [result.id for result in score.requirements if not result.met]:
         yield f"unmet: {', '.join(unmet)}"
+
+
+def failed_parts(score: Score) -> set[str]:
+    """The ids of the unmet requirements, and `own-tests` or `seed-tests` if those fall short."""
+    suites = {"own-tests": own_tests_fault(score), "seed-tests": seed_tests_fault(score)}
+    unmet = {result.id for result in score.requirements if not result.met}
+    return unmet | {name for name, fault in suites.items() if fault}
 
 
 def own_tests_fault(score: Score) -> str | None:

@@ -14,6 +14,8 @@ from pytest_retort.values.cell import McpServer
 from pytest_retort.values.task import Service
 from pytest_retort.workspace.services import start_services
 
+TOOLCHAIN = "toolchain"  # beside the work: a language's own state, such as a venv
+
 
 @dataclass(frozen=True, kw_only=True)
 class Workspace:
@@ -54,7 +56,7 @@ class Workspace:
         return Site(
             box=box,
             path=self.path / self.workdir,
-            private=self.spec.root / "toolchain",
+            private=self.spec.root / TOOLCHAIN,
             cache=self.cache,
             scratch=self.scratch(),
         )

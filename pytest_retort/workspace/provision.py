@@ -18,7 +18,7 @@ from pytest_retort.values.cell import Cell
 from pytest_retort.values.score import SuiteResult
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.copying import copy_entry, tree_files
-from pytest_retort.workspace.layout import Workspace
+from pytest_retort.workspace.layout import TOOLCHAIN, Workspace
 from pytest_retort.workspace.places import Folders, held_port, make_parent, sweep, workspace_parent
 from pytest_retort.workspace.prompt import PROMPT_FILE, build_prompt
 from pytest_retort.workspace.repository import commit_files, init_repository
@@ -142,10 +142,10 @@ def _box_spec(
     hidden: Sequence[Path],
 ) -> BoxSpec:
     task, root = cell.task, place.root
-    for folder in (place.work, place.baseline, root / "tmp", root / "toolchain", cache):
+    for folder in (place.work, place.baseline, root / "tmp", root / TOOLCHAIN, cache):
         folder.mkdir(parents=True, exist_ok=True)
     (root / "home").mkdir(mode=0o700)
-    toolchain, tooling = language.environment(root / "toolchain", cache), tool.environment()
+    toolchain, tooling = language.environment(root / TOOLCHAIN, cache), tool.environment()
     return BoxSpec(
         run_id=place.run_id,
         root=root,

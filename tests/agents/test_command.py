@@ -208,12 +208,11 @@ def test_a_huge_line_and_a_huge_log(monkeypatch):
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
-def test_a_full_disk_is_the_benchs_fault():
-    with shell("echo hello; sleep 600") as run:
+def test_a_log_that_cannot_be_written_does_not_end_a_paid_run():
+    with shell("echo hello; sleep 0.5; echo again") as run:
         run.log.symlink_to("/dev/full")
         attempt = run.run()
-    assert attempt.ending == Ending.BROKEN
-    assert "No space left" in attempt.detail
+    assert (attempt.ending, attempt.exit_code) == (Ending.FINISHED, 0)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Honest work passes in its usual shapes, and is not charged for the bench or the seed."""
 
-import shutil
+import json
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,6 +9,7 @@ import pytest
 
 from pytest_retort.languages.python_parts.packages import installed
 from pytest_retort.languages.python_parts.venv import site_packages
+from tests.support.programs import need
 from tests.support.scoring import (
     ADDS,
     HIDDEN,
@@ -93,11 +94,24 @@ def test_pip_words_a_broken_index_as_a_missing_package(tmp_path, answer, status)
     assert verdict(result).status == status
 
 
-def test_a_failure_on_a_full_disk_is_an_error(tmp_path, monkeypatch):
-    full = shutil.disk_usage(tmp_path)._replace(free=0)
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: full)
-    result = score(make_task(tmp_path, {"checks/test_any.py": "def test_any(): pass"}), {})
-    assert "the disk is full" in result.error
+@pytest.mark.parametrize(("answer", "status"), [(503, "error"), (404, "failed")])
+def test_a_native_module_whose_download_host_is_down(tmp_path, answer, status):
+    need("npm")
+
+    class Host(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(answer)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Host) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        host = f"http://127.0.0.1:{server.server_port}"
+        script = f"node-gyp install --dist-url={host} --nodedir="
+        package = {"scripts": {"install": script, "test": "true"}, "dependencies": {"ms": "^2"}}
+        checks = {"checks/test_any.py": "def test_any(): pass"}
+        task = make_task(tmp_path, checks, env={"npm_config_nodedir": ""})
+        result = score(task, {"package.json": json.dumps(package)}, language="typescript")
+        server.shutdown()
+    assert verdict(result).status == status
 
 
 def test_a_test_that_the_seed_skips_too_and_a_venv_in_the_work_do_not_count(tmp_path):

@@ -1,5 +1,10 @@
+import os
+import subprocess
+
 import pytest
 
+from tests.support.disks import SmallDisk
+from tests.support.programs import missing
 from tests.support.project import Project
 
 
@@ -11,3 +16,14 @@ def project(tmp_path):
 @pytest.fixture(params=[(), ("-n", "2")], ids=["serial", "xdist"])
 def parallel(request):
     return request.param
+
+
+@pytest.fixture
+def small_disk():
+    """Mounts one on a folder."""
+    if os.geteuid() != 0 or subprocess.run(["unshare", "-m", "true"]).returncode:
+        missing("this needs root, to mount a small disk")
+    disks = []
+    yield lambda folder: disks.append(SmallDisk(folder)) or disks[-1]
+    for disk in disks:
+        disk.unmount()

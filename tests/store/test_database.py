@@ -163,14 +163,15 @@ def test_a_migration_runs_once_and_whole_or_not_at_all(tmp_path, monkeypatch):
     def break_down(database):
         raise RuntimeError
 
+    version = len(migrations.MIGRATIONS)
     monkeypatch.setattr(migrations, "MIGRATIONS", [*migrations.MIGRATIONS, add_column, break_down])
     with pytest.raises(RuntimeError):
         Store(tmp_path)
-    assert query(tmp_path, "PRAGMA user_version") == [(1,)]
+    assert query(tmp_path, "PRAGMA user_version") == [(version,)]
     migrations.MIGRATIONS.pop()
     Store(tmp_path).close()
     Store(tmp_path).close()
-    assert query(tmp_path, "PRAGMA user_version") == [(2,)]
+    assert query(tmp_path, "PRAGMA user_version") == [(version + 1,)]
     assert query(tmp_path, "SELECT mood FROM launches") == [(None,)]
 
 

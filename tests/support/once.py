@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import ExitStack
 from pathlib import Path
 
-from pytest_retort.launch import record, steps
+from pytest_retort.launch import record, scoring, steps
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.journal import Journal, LaunchRequest
 from pytest_retort.running.registry import Registry, load_registry
@@ -30,7 +30,7 @@ def run_once(
             workspace = stack.enter_context(steps.provision_for_agent(cell, context, journal))
             attempt = steps.run_agent(cell, workspace, context, journal)
             record.record_work(cell, workspace, attempt, context, journal)
-            score = steps.score(cell, workspace, attempt, context, journal.folder.path)
+            score = scoring.score(cell, workspace, attempt, context, journal.folder.path)
             record.record_score(cell, score, context, journal)
         except Exception as error:
             record.record_error(error, context, journal)

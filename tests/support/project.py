@@ -95,8 +95,8 @@ class Project:
         }
         self.write("m.yaml", yaml.safe_dump(matrix, sort_keys=False, allow_unicode=True))
 
-    def start(self, *args, matrix="m.yaml", cwd=None):
-        """In a process group of its own, as a shell would start it."""
+    def start(self, *args, matrix="m.yaml", cwd=None, as_job=False):
+        """In a process group of its own, as a shell would start it. Ctrl-Z stops only a job."""
         env = {**os.environ, "RETORT_WORKSPACE_ROOT": str(self.workspaces), "COLUMNS": "200"}
         env.pop("PYTEST_XDIST_TESTRUNUID", None)
         env["PYTEST_ADDOPTS"] = "-p no:anyio -p no:hypothesispytest"  # they only slow the start
@@ -109,7 +109,7 @@ class Project:
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
-            start_new_session=True,
+            **({"process_group": 0} if as_job else {"start_new_session": True}),
         )
 
     def finish(self, process, timeout=180):

@@ -22,6 +22,7 @@ from pytest_retort.agents.logs.raw import RawLog
 from pytest_retort.agents.logs.reader import LogReader, brief
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Job
+from pytest_retort.pauses import pause_clock
 from pytest_retort.values.attempt import Attempt, Ending, Stop
 
 ASKING_SECONDS = 2.5  # from the request to stop until SIGTERM,
@@ -86,7 +87,8 @@ class _AgentRun:
     def run(self) -> Attempt:
         self._streams.start()
         try:
-            self._follow()
+            with pause_clock().stopping_too(self._process.signal):
+                self._follow()
         except KeyboardInterrupt:
             self._keyboard, self._stop = True, KEYBOARD
         finally:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_retort.agents.protocol import Job
+from pytest_retort.pauses import pause_clock
 from pytest_retort.trees import walk
 from pytest_retort.values.attempt import Ending, Stop, Usage
 from pytest_retort.values.cell import Limits
@@ -23,19 +24,19 @@ class LimitClock:
     """The agent's clock. Make it as the agent starts, and call `check` several times a second."""
 
     def __init__(self, job: Job) -> None:
-        self._job = job
+        self._job, self._now = job, pause_clock().running_time
         self._limits = job.cell.limits
-        self._started = self._active = time.monotonic()
-        self._started_with_sleep = _clock_with_sleep()
+        self._started = self._active = self._now()
+        self._slept_before = _clock_with_sleep() - time.monotonic()
         self._untroubled = self._started
         self._told: tuple[float, Usage | None] = (self._started, None)
 
     @property
     def seconds(self) -> float:
-        return time.monotonic() - self._started
+        return self._now() - self._started
 
     def saw_output(self) -> None:
-        self._active = time.monotonic()
+        self._active = self._now()
 
     def check(self, usage: Usage, *, retrying: Stop | None = None) -> Stop | None:
         """Why to stop now. `retrying` is the provider's trouble that the agent is waiting out."""
@@ -43,29 +44,29 @@ class LimitClock:
             return stop
         stop = self._out_of_time() or self._stalled()
         if retrying is None:
-            self._untroubled = time.monotonic()
+            self._untroubled = self._now()
             return stop
         if stop:
             return Stop(ending=retrying.ending, detail=f"{retrying.detail}; then {stop.detail}")
         return retrying if self._waited_enough(retrying, usage) else None
 
     def suspended(self) -> Stop | None:
-        slept = _clock_with_sleep() - self._started_with_sleep - self.seconds
+        slept = _clock_with_sleep() - time.monotonic() - self._slept_before
         if slept < SLEEP_SECONDS:
             return None
         return Stop(ending=Ending.INTERRUPTED, detail=f"the machine slept for {slept:.0f} s")
 
     def _waited_enough(self, trouble: Stop, usage: Usage) -> bool:
-        waited = time.monotonic() - self._untroubled
+        waited = self._now() - self._untroubled
         if trouble.ending == Ending.LOGIN:
             return waited > LOGIN_RETRY_SECONDS
         return not usage.turns and waited > FIRST_REPLY_RETRY_SECONDS
 
     def _tell(self, usage: Usage) -> Stop | None:
         when, told = self._told
-        if usage == told and time.monotonic() - when < PROGRESS_SECONDS:
+        if usage == told and self._now() - when < PROGRESS_SECONDS:
             return None
-        self._told = (time.monotonic(), usage)
+        self._told = (self._now(), usage)
         return self._job.progress(usage)
 
     def _out_of_time(self) -> Stop | None:
@@ -76,12 +77,12 @@ class LimitClock:
 
     def _stalled(self) -> Stop | None:
         minutes = self._limits.stall_minutes
-        if not minutes or time.monotonic() - self._active < minutes * 60:
+        if not minutes or self._now() - self._active < minutes * 60:
             return None
         # Files are looked at only now: a walk of the workspace is too slow for each check.
         changed_ago = max(time.time() - _last_change(self._job.workspace.path), 0)
         if changed_ago < minutes * 60:
-            self._active = time.monotonic() - changed_ago
+            self._active = self._now() - changed_ago
             return None
         detail = f"it stalled: no output and no file change for {minutes:g} min"
         return Stop(ending=Ending.STALL_LIMIT, detail=detail)

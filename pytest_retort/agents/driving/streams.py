@@ -52,10 +52,7 @@ class Streams(Pump):
         deadline = time.monotonic() + DRAIN_SECONDS
         while self._read_side() and time.monotonic() < deadline:
             pass
-        try:
-            self._log.close()
-        except OSError as error:
-            self.fault = self.fault or error
+        self._log.close()
 
     def tick(self) -> None:
         if time.monotonic() >= self._side_due:

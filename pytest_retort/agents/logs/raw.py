@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 
 from pytest_retort.agents.logs.redact import Redactor
@@ -54,8 +55,9 @@ class RawLog:
     def write(self, block: bytes) -> None:
         if self._room > 0:
             self._room -= len(block)
-            self._file.write(block)
-            self._file.flush()
+            with suppress(OSError):  # a full disk costs a part of the log, and not the paid run
+                self._file.write(block)
+                self._file.flush()
             return
         self._end.append(block[-LOG_END:])
         self._end_size += len(self._end[-1])
@@ -64,7 +66,7 @@ class RawLog:
             self._end_size -= len(self._end.popleft())
 
     def close(self) -> None:
-        with self._file:
+        with suppress(OSError), self._file:
             if left_out := self._left_out - self._end_size:
                 self._file.write(f"\n[{left_out} bytes of output are left out here]\n".encode())
             self._file.writelines(self._end)

@@ -36,6 +36,15 @@ REGISTRY_DOWN = re.compile(
     r"|(Get|reading) \S+ (dial tcp|proxyconnect|net/http|read tcp|tls:|EOF|5\d\d |429 )"  # go
     r"|module lookup disabled by GOPROXY=off"
 )
+# An install runs packages' scripts, which download from any host and word a failure as they like.
+# So one that shows a request is the work's fault only if the request was answered.
+REQUESTED = re.compile(
+    r"(?i)\b(GET|download|fetch|request)\w*\b.*(https?://|fail|error)|(fail|error|unable).*download"
+    r"|\bE(CONNRE\w+|NOTFOUND|AI_AGAIN|TIMEDOUT)\b|urlopen error|HTTP Error|^curl: \("
+)
+ANSWERED = re.compile(
+    r"\bE?404\b|http 200|ETARGET|ERESOLVE|(?i:no (solution found|matching|version|package))"
+)
 DISK_FULL = re.compile(r"No space left on device|ENOSPC")
 
 
@@ -73,7 +82,8 @@ class BuildJob:
         if result.timed_out:
             raise BenchError(f"`{shlex.join(args)}` did not finish: {output_tail(result)}")
         if result.returncode:
-            raise build_fault(result, "its dependencies did not install")
+            fault = download_fault(output_of(result))
+            raise fault or build_fault(result, "its dependencies did not install")
 
     def tool(
         self,
@@ -137,6 +147,14 @@ def harness_fault(output: str) -> BenchError | None:
         if evidence := next(filter(pattern.search, output.splitlines()), None):
             return BenchError(f"{trouble}: {without_logins(evidence.strip())[:OUTPUT_TAIL]}")
     return None
+
+
+def download_fault(output: str) -> BenchError | None:
+    """For what a failed install printed."""
+    request = next(filter(REQUESTED.search, output.splitlines()), None)
+    if request is None or ANSWERED.search(output):
+        return None
+    return BenchError(f"a download failed: {without_logins(request.strip())[:OUTPUT_TAIL]}")
 
 
 def output_of(result: Completed) -> str:

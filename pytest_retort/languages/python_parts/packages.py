@@ -103,8 +103,8 @@ def _missing(site: Site, project: Path) -> list[str]:
     return [line for line in lines if line not in broken]
 
 
-def freeze(site: Site) -> str:
-    lines = (_frozen(package, site.path) for package in installed(venv_of(site)).values())
+def freeze(venv: Path, work: Path) -> str:
+    lines = (_frozen(package, work) for package in installed(venv).values())
     return "".join(f"{line}\n" for line in lines)
 
 
@@ -120,7 +120,7 @@ def _frozen(package: Package, work: Path) -> str:
 
 
 def restore(site: Site, frozen: str) -> None:
-    present = set(freeze(site).splitlines())
+    present = set(freeze(venv_of(site), site.path).splitlines())
     lines = [line for line in frozen.splitlines() if line not in present and line[:1] != "#"]
     if not lines:
         return

@@ -14,6 +14,7 @@ from pathlib import Path
 from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError, MissingProgram, without_logins
 from pytest_retort.languages.common.caches import built_once, copy_template
+from pytest_retort.languages.common.job import download_fault
 from pytest_retort.languages.protocol import Site
 
 TOOLS = ("pip", "pytest", "coverage")
@@ -130,7 +131,7 @@ def run_uv(site: Site, args: Sequence[str | Path], *, cwd: Path | None = None) -
     if result.returncode and OUR_FAULT.search(result.stderr):
         raise BenchError(f"Python packages could not be fetched: {without_logins(said)}")
     if result.returncode:
-        raise InstallFailed(without_logins(said))
+        raise download_fault(result.stderr) or InstallFailed(without_logins(said))
 
 
 def install(site: Site, venv: Path, args: Sequence[str | Path], *, cwd: Path | None = None) -> None:

@@ -15,9 +15,10 @@ from pytest_retort.store.folder import RUNS, RunFolder, run_folders
 from pytest_retort.store.imports.archives import bring_archive
 from pytest_retort.store.imports.foreign import ForeignRow, launch_of
 from pytest_retort.store.imports.readers import NOTHING_IMPORTED, read_file
-from pytest_retort.store.serialising import plain
+from pytest_retort.store.serialising import plain, read_value
 from pytest_retort.trees import copy_tree, files_below, grant_access, walk
 from pytest_retort.values.run import Launch, Run
+from pytest_retort.values.score import Score
 
 FOREIGN_FILES = ("master.db", "master.csv", "retort.db")
 NOT_SEARCHED = (RUNS, ".git", ".venv", "node_modules")
@@ -117,7 +118,8 @@ def _checked_folders(results_dir: Path) -> list[RunFolder]:
     for folder in folders:
         try:
             folder.launch()
-            folder.scores()
+            for file in folder.score_files():
+                read_value(file, Score)
         except BadInput as error:
             cure = f"{error.cure} {NOTHING_IMPORTED}".strip()
             raise BadInput(error.problem, cure=cure, place=error.place) from error
