@@ -15,7 +15,7 @@ from pytest_retort.agents.logs.claude import anthropic_tokens
 from pytest_retort.agents.logs.events import Event, count, table, text
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.agents.sdk.agent import SdkAgent
-from pytest_retort.agents.sdk.client import Client, RequestFailed
+from pytest_retort.agents.sdk.client import Client
 from pytest_retort.agents.sdk.conversation import (
     Conversation,
     End,
@@ -24,7 +24,6 @@ from pytest_retort.agents.sdk.conversation import (
     ToolResult,
 )
 from pytest_retort.errors import SettingRefused
-from pytest_retort.values.attempt import Ending, Stop
 from pytest_retort.values.cell import Cell
 
 SAMPLING = ("temperature", "top_p", "top_k")
@@ -164,8 +163,6 @@ class Messages(Conversation):
         reply.tokens = _updated(None, usage)
         if usage.get("speed") == "fast":
             reply.model += FAST
-        elif is_fast(self.options.model):
-            raise RequestFailed(Stop(ending=Ending.BROKEN, detail="the reply is not in fast mode"))
 
     def _append(self, role: str, blocks: list[Any]) -> None:
         if blocks:

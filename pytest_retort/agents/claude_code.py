@@ -9,7 +9,7 @@ import re
 import shlex
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,12 @@ QUIET = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP": "1",
     "ENABLE_CLAUDEAI_MCP_SERVERS": "false",  # the connectors of the user's account
+}
+# Or it moves to another model after a refusal, an overload or a denied model.
+NO_FALLBACK = {
+    "CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK": "1",
+    "CLAUDE_CODE_DISABLE_MODEL_ACCESS_FALLBACK": "1",
+    "CLAUDE_CODE_NO_MODEL_FALLBACK": "1",
 }
 FLAGS = (
     *("--print", "--verbose", "--output-format", "stream-json", "--no-session-persistence"),
@@ -111,7 +117,12 @@ class ClaudeCode(CliAgent):
     def invocation(self, job: Job, program: list[str]) -> Iterator[Invocation]:
         cell, spec = job.cell, job.workspace.spec
         payer, config = self.payer(cell), spec.home / ".claude"
-        env = {**QUIET, "CLAUDE_CODE_TMPDIR": str(spec.tmp), **profile_env(cell.profile)}
+        env = {
+            **QUIET,
+            **NO_FALLBACK,
+            "CLAUDE_CODE_TMPDIR": str(spec.tmp),
+            **profile_env(cell.profile),
+        }
         env = {name: value for name, value in env.items() if name not in CREDENTIALS}
         env |= {**payer.env, "CLAUDE_CONFIG_DIR": str(config)}
         if url := base_url(cell.profile, "ANTHROPIC_BASE_URL"):
@@ -177,7 +188,7 @@ def _login(profile: Profile) -> Payer | None:
     if token := setting(profile, LOGIN_TOKEN):
         return Payer(kind="login", env={LOGIN_TOKEN: token})
     moved = _moved_store(profile)
-    if sys.platform == "darwin" and _in_keychain(moved):
+    if _from_keychain("Claude Code-credentials", moved) is not None:
         return Payer(kind="login")
     path = Path(moved or "~/.claude").expanduser() / ".credentials.json"
     file = LoginFile(path=path, section="claudeAiOauth", refresh_key="refreshToken")
@@ -187,12 +198,11 @@ def _login(profile: Profile) -> Payer | None:
 
 
 def _console_login(profile: Profile) -> Payer | None:
-    """A login to a Console account leaves an API key among the CLI's settings."""
+    """A login to a Console account leaves an API key: in macOS's keychain, or in the settings."""
     path = Path(setting(profile, "CLAUDE_CONFIG_DIR") or "~").expanduser() / ".claude.json"
-    try:
-        key = text(parse(path.read_bytes()).get("primaryApiKey"))
-    except OSError:
-        return None
+    key = _from_keychain("Claude Code", _moved_store(profile), "-w")
+    with suppress(OSError):
+        key = key or text(parse(path.read_bytes()).get("primaryApiKey"))
     return Payer(kind="key", env={KEYS[0]: key}) if key else None
 
 
@@ -201,14 +211,17 @@ def _moved_store(profile: Profile) -> str:
 
 
 @functools.cache
-def _in_keychain(moved_store: str) -> bool:
-    """Asks only whether the entry exists, which needs no password."""
+def _from_keychain(service: str, moved_store: str, *options: str) -> str | None:
+    """None if there is no such entry. Only the option -w reads its secret."""
+    if sys.platform != "darwin":
+        return None
     suffix = f"-{hashlib.sha256(moved_store.encode()).hexdigest()[:8]}" if moved_store else ""
-    query = ["security", "find-generic-password", "-s", f"Claude Code-credentials{suffix}"]
+    query = ["security", "find-generic-password", "-s", service + suffix, *options]
     try:
-        return run_program(query, timeout=10).returncode == 0
+        found = run_program(query, timeout=10)
     except BenchError:
-        return False
+        return None
+    return None if found.returncode else found.stdout.strip()
 
 
 def pytest_retort_agents() -> list[Agent]:

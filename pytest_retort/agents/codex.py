@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 import json
+import math
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,7 +21,7 @@ from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import LoginFile, private_config
 from pytest_retort.agents.driving.settings import effort_to_send
 from pytest_retort.agents.logs.codex import CodexLog, Rollouts
-from pytest_retort.agents.logs.events import parse, text
+from pytest_retort.agents.logs.events import Event, amount, parse, text
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.protocol import Agent, Job
 from pytest_retort.values.cell import Cell
@@ -26,6 +29,20 @@ from pytest_retort.values.cell import Cell
 KEY = "CODEX_API_KEY"
 KEYS = (KEY, "OPENAI_API_KEY")
 LEVELS = ("low", "medium", "high", "xhigh", "max")
+RENEWS_SECONDS_EARLY = 305  # its own five minutes, and time to start
+# From OpenAI's documentation. The first pattern that fits a model holds.
+EFFORTS = {
+    r"gpt-[34]|gpt-5[\d.]*-chat|o1-(mini|preview)": (),
+    r"gpt-5-pro": ("high",),
+    r"gpt-5\.[1-5]-pro": LEVELS[1:4],
+    r"gpt-5\.1-codex-max|gpt-5\.[2-5]-codex": LEVELS[:4],
+    r"gpt-5(\.1)?-codex|codex-|o\d|gpt-oss": LEVELS[:3],
+    r"gpt-5(-|$)": ("minimal", *LEVELS[:3]),
+    r"gpt-5\.1\b": ("none", *LEVELS[:3]),
+    r"gpt-5\.[2-5]\b": ("none", *LEVELS[:4]),
+    r"gpt-5\.6\b|gpt-6-(sol|luna)|gpt-6\.1-terra": ("none", *LEVELS),
+    r"gpt-[5-9]": LEVELS,
+}
 
 
 class Codex(CliAgent):
@@ -40,11 +57,10 @@ class Codex(CliAgent):
         return bool(re.match(r"gpt-|codex-|o\d", canonical_model(model)))
 
     def honoured_efforts(self, cell: Cell) -> tuple[str, ...]:
-        """From Codex's own list of models. It sends `ultra` as `xhigh` or `max`."""
+        """Those that OpenAI's API takes. Codex sends `ultra` as `xhigh` or `max`."""
         model = canonical_model(cell.model or "gpt-6")
-        if re.match(r"gpt-5\.5\b", model):
-            return LEVELS[:-1]
-        return LEVELS if re.match(r"gpt-(5\.6|6)\b", model) else ("none", "minimal", *LEVELS)
+        listed = (levels for models, levels in EFFORTS.items() if re.match(models, model))
+        return next(listed, self.efforts[:-1])
 
     def payer(self, cell: Cell) -> Payer:
         profile = cell.profile
@@ -54,6 +70,7 @@ class Codex(CliAgent):
             section="tokens",
             refresh_key="refresh_token",
             also=("auth_mode", "last_refresh"),
+            is_due=_is_due,
         )
         key = setting(profile, *KEYS)
         if not key and (profile.auth == "key" or not login.read()):
@@ -87,6 +104,16 @@ class Codex(CliAgent):
                 side_lines=Rollouts(home / "sessions").new_lines,
                 login=login,
             )
+
+
+def _is_due(tokens: Event) -> bool:
+    """Whether Codex would renew the access token, a JWT, as it starts."""
+    try:
+        _, payload, _ = text(tokens.get("access_token")).split(".")
+        claims = parse(base64.urlsafe_b64decode(f"{payload}=="))
+    except ValueError:
+        return False
+    return (amount(claims.get("exp")) or math.inf) < time.time() + RENEWS_SECONDS_EARLY
 
 
 def _config(job: Job, url: str | None, payer: Payer) -> dict[str, Any]:

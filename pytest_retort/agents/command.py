@@ -15,9 +15,9 @@ from pytest_retort.agents.driving import environment
 from pytest_retort.agents.driving.environment import write_mcp_config
 from pytest_retort.agents.driving.invocation import Invocation, run_invocation
 from pytest_retort.agents.logs.command import CommandLog, UsageFile
+from pytest_retort.agents.logs.errors import brief
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.raw import LOG_NAME
-from pytest_retort.agents.logs.reader import brief
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
 from pytest_retort.digests import digest, file_digest

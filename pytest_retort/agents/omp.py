@@ -57,6 +57,7 @@ class Omp(RoutedCli):
         args += ["--config", str(config / "run.yml"), "--session-dir", str(folder / "sessions")]
         with private_config(folder, None):
             args += ["--extension", str(install_addon("omp.js", config / "retort.js"))]
+            install_addon("responses.js", config / "responses.js")
             write_mcp_config(work, config)
             for name, content in files.items():
                 (config / name).write_text(json.dumps(content))

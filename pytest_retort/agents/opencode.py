@@ -101,6 +101,7 @@ def _mcp_server(server: McpServer) -> dict[str, Any]:
 
 def _install_plugin(config: Path) -> None:
     install_addon("opencode.js", config / "plugins/retort.js")
+    install_addon("responses.js", config / "responses.js")
     # Without these two it would first download its plugin library, which ours does not use.
     (config / "node_modules").mkdir()
     lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}

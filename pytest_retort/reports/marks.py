@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
+from pytest_retort.agents.costs.identity import is_another_model
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.store.cells import CellResult, levels_of
 from pytest_retort.values.attempt import Ending, Usage
 from pytest_retort.values.run import Run
+from pytest_retort.values.verdict import VERDICTS
 
 COST_GAP = 0.10
 
@@ -82,7 +84,17 @@ def caveats(results: Sequence[CellResult]) -> list[str]:
             ids = (run.id for result in results for run in result.runs if run.read_hidden)
             note += f" See {listing(ids)}."
         notes.append(note)
+    notes += substitution_notes(run for result in results for run in result.runs)
     return notes + list(bench_notes(result.run for result in results if result.has_verdict))
+
+
+def substitution_notes(runs: Iterable[Run]) -> list[str]:
+    pairs = Counter((run.model, run.answered_model) for run in runs if run.status not in VERDICTS)
+    return [
+        f"{answered} answered in place of {asked} in {plural(amount, 'run')}, not counted."
+        for (asked, answered), amount in pairs.items()
+        if asked and answered and is_another_model(asked, answered)
+    ]
 
 
 def bench_notes(runs: Iterable[Run]) -> Iterator[str]:

@@ -59,7 +59,8 @@ class Admission:
             return ""
         state.not_before = retry_at
         if attempt.ending == Ending.QUOTA and self.providers.is_paused(cell, now):
-            return f"{cell.agent} is paused until {clock_time(retry_at)}"
+            whose = f"{cell.agent} with {cell.model}" if attempt.model_only else cell.agent
+            return f"{whose} is paused until {clock_time(retry_at)}"
         state.retry_count += 1
         return f"retrying in {retry_at - now:.0f} s"
 

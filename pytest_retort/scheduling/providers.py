@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.cell import Cell
 
-PASSING_TROUBLE = (Ending.RATE_LIMIT, Ending.OUTAGE, Ending.QUOTA)
+TEMPORARY = (Ending.RATE_LIMIT, Ending.OUTAGE, Ending.QUOTA)
 BACKOFF_FACTOR = 3
 LONGEST_BACKOFF = 600
 
@@ -19,7 +19,7 @@ class Providers:
         self._wait_seconds = wait_hours * 3600
         self._backoff_seconds = backoff_seconds
         self._stopped: dict[tuple[str, str | None], str] = {}  # by agent, and model or None
-        self._paused_until: dict[str, float] = {}
+        self._paused_until: dict[tuple[str, str | None], float] = {}
         self._running: Counter[str] = Counter()
         self._serving: Counter[str] = Counter()  # by server, for profiles with `prepare`
         self._loaded: dict[str, tuple[str | None, str | None]] = {}
@@ -64,25 +64,30 @@ class Providers:
         """When to launch again, or None. `retry_count` counts this cell's earlier retries."""
         named = attempt.retry_at if attempt.retry_at and attempt.retry_at > now else None
         too_late = named is not None and named - now > self._wait_seconds
-        if attempt.ending == Ending.LOGIN:
-            self._stopped[cell.agent, None] = f"{cell.agent} could not log in: {attempt.detail}"
-        elif attempt.ending == Ending.UNKNOWN_MODEL:
-            self._stopped[cell.agent, cell.model] = (
-                f"{cell.agent} does not know the model {cell.model}: {attempt.detail}"
+        ending, agent = attempt.ending, cell.agent
+        scope = (agent, cell.model if attempt.model_only else None)
+        whose = f"{agent} with {cell.model}" if scope[1] else agent
+        # A login that has worked may work again, and the next launch finds out for nothing.
+        is_temporary = ending in TEMPORARY or (ending == Ending.LOGIN and attempt.usage.turns)
+        if ending == Ending.LOGIN and not is_temporary:
+            self._stopped[scope] = f"{whose} could not log in: {attempt.detail}"
+        elif ending == Ending.UNKNOWN_MODEL:
+            self._stopped[agent, cell.model] = (
+                f"{agent} does not know the model {cell.model}: {attempt.detail}"
             )
-        elif attempt.ending == Ending.QUOTA and (too_late or attempt.retry_at is None):
+        elif ending == Ending.QUOTA and (too_late or attempt.retry_at is None):
             until = f" until {clock_time(named)}, past limits.wait_hours" if named else ""
-            self._stopped[cell.agent, None] = f"the quota of {cell.agent} is used up{until}"
-        elif attempt.ending == Ending.QUOTA and named:
-            self._paused_until[cell.agent] = named
+            self._stopped[scope] = f"the quota of {whose} is used up{until}"
+        elif ending == Ending.QUOTA and named:
+            self._paused_until[scope] = named
             return named
-        elif attempt.ending in PASSING_TROUBLE and retry_count < self._retries and not too_late:
+        elif is_temporary and retry_count < self._retries and not too_late:
             pause = min(self._backoff_seconds * BACKOFF_FACTOR**retry_count, LONGEST_BACKOFF)
             return float(max(now + pause, named or 0))
         return None
 
     def is_paused(self, cell: Cell, now: float) -> bool:
-        return self._paused_until.get(cell.agent, 0) > now
+        return any(self._paused_until.get((cell.agent, m), 0) > now for m in (None, cell.model))
 
 
 def model_load(cell: Cell) -> tuple[str | None, str | None]:

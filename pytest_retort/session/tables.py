@@ -10,7 +10,7 @@ from statistics import fmean
 
 from pytest_retort.reports.document import Column, Table
 from pytest_retort.reports.figures import count, dollars, duration, percent, plural, stack_label
-from pytest_retort.reports.marks import group_marks
+from pytest_retort.reports.marks import group_marks, substitution_notes
 from pytest_retort.reports.render import as_text
 from pytest_retort.scheduling.budget import has_unknown_cost
 from pytest_retort.scheduling.dispatcher import Dispatcher
@@ -83,6 +83,7 @@ def summary_lines(dispatcher: Dispatcher, *, calls_model: bool) -> Iterator[str]
     yield from as_text([Table("stacks", SUMMARY_COLUMNS, rows)]).splitlines()
     yield "Figures are means over the runs with a verdict."
     yield _spend(dispatcher) + ("" if calls_model else " No model was called.")
+    yield from substitution_notes(run for each in dispatcher.states.values() for run in each.runs)
     for reason in sorted(dispatcher.admission.refusals):
         yield f"Some cells were not run: {reason}"
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
+from pytest_retort.agents.logs.credit import rechecked
 from pytest_retort.errors import BadInput, BenchError, Place
 from pytest_retort.store import migrations, rows
 from pytest_retort.store.connection import Tell, can_write, connect, explain, in_memory, version_of
@@ -174,7 +175,7 @@ Rows = dict[str, list[rows.Row]]  # by table
 
 def _read(folder: RunFolder) -> Rows:
     stamp = folder.stamp()  # first, so that a write during the reading is seen by the next sync
-    launch = folder.launch()
+    launch = rechecked(folder.launch(), folder.log, folder.trajectory)
     if launch.id != folder.path.name:
         raise BadInput(
             f"This is the record of run {launch.id!r}.",

@@ -14,6 +14,7 @@ from pytest_retort.store.serialising import read_value, write_value
 from pytest_retort.values.run import Launch
 from pytest_retort.values.score import Score
 
+RULES = 2  # raise it when the rules that make a row change, so that stored runs are read again
 RUNS = "runs"
 LOCK = ".lock"
 
@@ -105,7 +106,8 @@ class RunFolder:
             status = self.record.stat()
         except OSError:
             return None
-        return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}:{len(self.score_files())}"
+        files = f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}:{len(self.score_files())}"
+        return f"{RULES}:{files}"
 
 
 def read_score(path: Path) -> Score:

@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from pytest_retort.agents.logs.credit import answering_model
 from pytest_retort.digests import digest
 from pytest_retort.store.serialising import plain
 from pytest_retort.values.attempt import Attempt, Usage
@@ -46,7 +47,7 @@ def launch_row(launch: Launch) -> Row:
         "duration_seconds": attempt.duration_seconds if attempt else None,
         "prices": plain(usage.prices),
         "usage_partial": usage.partial or (attempt is None and launch.usage_so_far is not None),
-        "answered_model": usage.models[0] if usage.models else None,
+        "answered_model": answering_model(launch.model, usage),
         "launch_bench": launch.bench,
         "read_hidden": bool(launch.read_hidden),
         "imported_from": imported.source if imported else None,

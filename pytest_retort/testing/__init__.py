@@ -6,9 +6,11 @@ The conformance suites are in the modules `conformance` (agents) and `languages`
 from pytest_retort.agents.costs.prices import Tokens
 from pytest_retort.testing.script import (
     Call,
+    Drop,
     Fail,
     Hang,
     PlaySolution,
+    Refuse,
     Say,
     Shell,
     Subagent,
@@ -18,10 +20,12 @@ from pytest_retort.testing.server import ModelServer, Request
 
 __all__ = [
     "Call",
+    "Drop",
     "Fail",
     "Hang",
     "ModelServer",
     "PlaySolution",
+    "Refuse",
     "Request",
     "Say",
     "Shell",

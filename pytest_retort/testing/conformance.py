@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -18,10 +18,21 @@ from typing import Any, ClassVar
 import pytest
 
 from pytest_retort.agents.costs.prices import request_cost
+from pytest_retort.agents.driving import limits
 from pytest_retort.agents.driving.cli_agent import CliAgent
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.sandboxes import programs
-from pytest_retort.testing.script import Fail, Hang, Say, ScriptStep, Shell, Subagent, Write
+from pytest_retort.testing.script import (
+    Drop,
+    Fail,
+    Hang,
+    Refuse,
+    Say,
+    ScriptStep,
+    Shell,
+    Subagent,
+    Write,
+)
 from pytest_retort.testing.server import DUMMY_KEY, ModelServer
 from pytest_retort.testing.trial import Trial, trial
 from pytest_retort.values.attempt import Attempt, Ending, Stop, ToolCall, Usage
@@ -31,6 +42,7 @@ from pytest_retort.values.task import Task
 __all__ = ["AgentConformance"]
 
 Stage = Callable[..., tuple[Trial, ModelServer]]
+RETRY_SECONDS = 2.5  # in place of the usual 20 s: above every CLI's first pause
 WORK = (Write({"hello.txt": "hello\n"}), Shell("cat hello.txt; exit 3"))
 
 
@@ -41,6 +53,7 @@ class AgentConformance:
     unsupported: ClassVar[Mapping[str, str]] = {}  # scenario: why
     inexact: ClassVar[Mapping[str, str]] = {}  # scenario: why its usage is only a lower bound
     rate_limit: ClassVar[Fail] = Fail(429)  # one that it soon gives up on
+    one_error: ClassVar[ScriptStep] = Drop()  # one after which it asks again
 
     def profile(self, server: ModelServer) -> Profile:
         """The server's base URLs and dummy keys are also in the environment."""
@@ -59,7 +72,7 @@ class AgentConformance:
         if self._scenario in self.unsupported:
             pytest.skip(self.unsupported[self._scenario])
 
-        def make(script: Sequence[ScriptStep], **limits: Any) -> tuple[Trial, ModelServer]:
+        def make(script: Sequence[ScriptStep], **given: Any) -> tuple[Trial, ModelServer]:
             server = stack.enter_context(ModelServer(script))
             for name, value in server.environment().items():
                 monkeypatch.setenv(name, value)
@@ -69,7 +82,7 @@ class AgentConformance:
                 profile=self.profile(server),
                 model=self.model,
                 effort=self.effort,
-                limits=Limits(timeout_minutes=3, **limits),
+                limits=Limits(timeout_minutes=3, **given),
             )
             return stack.enter_context(trial(self.agent, cell)), server
 
@@ -139,15 +152,52 @@ class AgentConformance:
         self.check(attempt, server, Ending.RATE_LIMIT)
         assert len(_calls(attempt)) == len(WORK)
 
+    def test_spend_cap(self, stage: Stage) -> None:
+        attempt = self._refused(stage, Refuse("spend_cap"))
+        assert (attempt.ending, attempt.model_only) == (Ending.QUOTA, False), attempt.detail
+
+    def test_daily_quota(self, stage: Stage) -> None:
+        attempt = self._refused(stage, Refuse("daily_quota"))
+        assert (attempt.ending, attempt.model_only) == (Ending.QUOTA, True), attempt.detail
+
+    def test_model_denied(self, stage: Stage) -> None:
+        attempt = self._refused(stage, Refuse("model_denied"))
+        assert attempt.ending == Ending.UNKNOWN_MODEL, attempt.detail
+
+    def test_policy_block(self, stage: Stage) -> None:
+        attempt = self._refused(stage, Refuse("policy"))
+        assert attempt.ending == Ending.BROKEN, attempt.detail
+
+    def test_slow_reply_after_an_error(self, stage: Stage) -> None:
+        slow = Write({"hello.txt": "hello\n"}, stream_seconds=RETRY_SECONDS + 0.5)
+        run, server = stage([self.one_error, slow, Say()])
+        with self._giving_up_after(RETRY_SECONDS):
+            attempt = run.run()
+        assert attempt.ending == Ending.FINISHED, attempt.detail
+        assert (run.workspace.path / "hello.txt").exists()
+        assert attempt.usage.input_tokens == server.served().input, attempt.usage
+
+    def test_replies_keep_dropping(self, stage: Stage) -> None:
+        run, _ = stage([Shell("true"), Drop(times=None)])
+        with self._giving_up_after(0):
+            attempt = run.run()
+        assert attempt.ending == Ending.OUTAGE, attempt.detail
+
+    def test_no_reply(self, stage: Stage) -> None:
+        run, server = stage([Hang()], stall_minutes=0.5 / 60)
+        attempt = run.run(_busy_until_it_hangs(run, server))
+        assert attempt.ending == Ending.BROKEN, attempt.detail
+        assert "never got a reply" in attempt.detail
+
+    def test_another_model(self, stage: Stage) -> None:
+        other = "deepseek-chat"
+        run, _ = stage([Shell("true"), Say(answered_by=other)])
+        attempt = run.run()
+        assert (attempt.ending, other in attempt.detail) == (Ending.BROKEN, True), attempt.detail
+
     def test_stall(self, stage: Stage) -> None:
         run, server = stage([*WORK, Hang()], stall_minutes=2 / 60)
-
-        def keep_busy_until_it_hangs(usage: Usage) -> None:
-            """A CLI may be silent for long as it starts."""
-            if not server.hanging.is_set():
-                run.workspace.path.touch()
-
-        self.check(run.run(keep_busy_until_it_hangs), server, Ending.STALL_LIMIT)
+        self.check(run.run(_busy_until_it_hangs(run, server)), server, Ending.STALL_LIMIT)
         assert server.hanging.is_set(), "it was stopped before it stalled"
 
     def test_kill(self, stage: Stage) -> None:
@@ -190,6 +240,18 @@ class AgentConformance:
         self.check(attempt, server, Ending.BROKEN)
         assert [call.denied for call in _calls(attempt)] == [True, True]
 
+    def _refused(self, stage: Stage, refusal: Refuse) -> Attempt:
+        run, _ = stage([refusal])
+        with self._giving_up_after(0):
+            return run.run()
+
+    @contextmanager
+    def _giving_up_after(self, seconds: float) -> Iterator[None]:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(limits, "FIRST_REPLY_RETRY_SECONDS", seconds)
+            patch.setattr(limits, "LATER_RETRY_SECONDS", seconds)
+            yield
+
     def _lingering(self, cell: Cell, folder: Path) -> Path:
         """The agent's program, made to stay alive after its work."""
         assert isinstance(self.agent, CliAgent)
@@ -200,6 +262,11 @@ class AgentConformance:
         path.write_text(f'#!/bin/sh\n{command} "$@"\n[ "$1" = --version ] || sleep 600\n')
         path.chmod(0o755)
         return path
+
+
+def _busy_until_it_hangs(run: Trial, server: ModelServer) -> Callable[[Usage], None]:
+    """A CLI may be silent for long as it starts."""
+    return lambda usage: None if server.hanging.is_set() else run.workspace.path.touch()
 
 
 def _calls(attempt: Attempt) -> list[ToolCall]:

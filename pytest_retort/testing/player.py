@@ -18,9 +18,11 @@ from pytest_retort.testing import tools
 from pytest_retort.testing.apis.protocol import Answer, Question, ToolUse
 from pytest_retort.testing.script import (
     Call,
+    Drop,
     Fail,
     Hang,
     PlaySolution,
+    Refuse,
     Reply,
     Say,
     ScriptStep,
@@ -43,20 +45,19 @@ class ScriptPlayer:
         self._serial = itertools.count(1)
         self._lock = threading.Lock()
 
-    def play(self, question: Question) -> tuple[Answer | Fail | Hang, float]:
-        """What to send, and after how many seconds."""
+    def play(self, question: Question) -> Answer | Fail | Refuse | Drop | Hang:
         with self._lock:
             script, place, step = self._step_for(question)
             serial = next(self._serial)
         if not isinstance(step, Reply):
-            return step, 0
+            return step
         try:
             text, calls = self._content(step, question)
         except tools.NoSuchTool as error:
-            return Fail(400, f"the scripted model has {error}"), 0
+            return Fail(400, f"the scripted model has {error}")
         except RetortError as error:
-            return Fail(400, f"the scripted model has nothing to play: {error}"), 0
-        answer = Answer(
+            return Fail(400, f"the scripted model has nothing to play: {error}")
+        return Answer(
             id=f"{serial:04}",
             model=step.answered_by or question.model,
             text=text,
@@ -66,8 +67,9 @@ class ScriptPlayer:
             ),
             usage=(step.usage or usage_at(place)) if step.reports_usage else None,
             ends=step.ends,
+            delay=step.delay,
+            stream_seconds=step.stream_seconds,
         )
-        return answer, step.delay
 
     def _step_for(self, question: Question) -> tuple[int, int, ScriptStep]:
         named = [int(number) for number in _SUBAGENT.findall(question.prompt)]
@@ -75,8 +77,8 @@ class ScriptPlayer:
         made = _CALL_ID.findall(" ".join(question.call_ids))
         place = max((int(at) + 1 for number, at in made if int(number) == script), default=0)
         for step in self._scripts[script][place:]:
-            self._failures[script, place] += isinstance(step, Fail)
-            if not isinstance(step, Fail) or step.times is None:
+            self._failures[script, place] += isinstance(step, Fail | Drop)
+            if not isinstance(step, Fail | Drop) or step.times is None:
                 return script, place, step
             if self._failures[script, place] <= step.times:
                 return script, place, step

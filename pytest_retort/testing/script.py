@@ -17,7 +17,8 @@ class Reply:
     usage: Tokens | None = None
     reports_usage: bool = True
     answered_by: str | None = None  # the model that the reply names, if not the one asked for
-    delay: float = 0
+    delay: float = 0  # seconds before it starts
+    stream_seconds: float = 0  # from its first event to its last
     ends: Literal["cut_off", "refusal"] | None = None  # if not of its own accord
 
 
@@ -65,7 +66,10 @@ class PlaySolution(Reply):
 
 @dataclass(frozen=True)
 class Fail:
-    """An HTTP error: for ever, or `times` times before the script goes on."""
+    """An HTTP error: for ever, or `times` times before the script goes on.
+
+    With the status 200, the error comes inside the stream.
+    """
 
     status: int
     message: str = "scripted failure"
@@ -76,11 +80,26 @@ class Fail:
 
 
 @dataclass(frozen=True)
+class Refuse:
+    """Refuse every request, with the error that each provider gives for this reason."""
+
+    reason: Literal["no_credit", "spend_cap", "daily_quota", "model_denied", "policy"]
+
+
+@dataclass(frozen=True)
+class Drop:
+    """End a stream halfway: `times` times, or with None for ever."""
+
+    times: int | None = 1
+    reset: bool = False  # cut the connection, where a proxy would end the response properly
+
+
+@dataclass(frozen=True)
 class Hang:
     """Never answer."""
 
 
-ScriptStep = Reply | Fail | Hang
+ScriptStep = Reply | Fail | Refuse | Drop | Hang
 
 
 def usage_at(place: int) -> Tokens:

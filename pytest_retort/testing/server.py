@@ -6,7 +6,7 @@ import json
 import re
 import socketserver
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from http.server import BaseHTTPRequestHandler
@@ -20,7 +20,7 @@ from pytest_retort.testing.apis.gemini import Gemini
 from pytest_retort.testing.apis.openai import Chat, Responses
 from pytest_retort.testing.apis.protocol import Answer, Question
 from pytest_retort.testing.player import ScriptPlayer
-from pytest_retort.testing.script import Fail, Hang, ScriptStep
+from pytest_retort.testing.script import Drop, Fail, Hang, Refuse, ScriptStep
 
 DUMMY_KEY = "scripted-dummy-key"
 APIS = (Messages(), Responses(), Chat(), Gemini())
@@ -35,7 +35,7 @@ class Request:
     headers: Mapping[str, str]  # names in lower case
     body: Event
     question: Question
-    status: int | None  # None: left hanging
+    status: int | None  # None: it hung, was dropped, or failed inside its stream
     served: Tokens | None = None
 
     @property
@@ -97,10 +97,12 @@ class ModelServer:
             client.send_json(404, {"error": {"message": f"nothing is served at {path}"}})
             return
         question = api.question(path, body)
-        outcome, delay = self._player.play(question)
-        if isinstance(outcome, Answer) and outcome.usage:
-            outcome = replace(outcome, usage=api.reportable(outcome.usage))
-        self._closing.wait(delay)
+        outcome = self._player.play(question)
+        if isinstance(outcome, Refuse):
+            outcome = api.refusals[outcome.reason]
+        if isinstance(outcome, Answer):
+            outcome = replace(outcome, usage=outcome.usage and api.reportable(outcome.usage))
+            self._closing.wait(outcome.delay)
         self.requests.append(
             Request(
                 api=api.name,
@@ -108,7 +110,7 @@ class ModelServer:
                 headers={name.lower(): value for name, value in client.headers.items()},
                 body=body,
                 question=question,
-                status=200 if isinstance(outcome, Answer) else getattr(outcome, "status", None),
+                status=_status(outcome),
                 served=outcome.usage if isinstance(outcome, Answer) else None,
             )
         )
@@ -116,13 +118,34 @@ class ModelServer:
             self.hanging.set()
             self._closing.wait()
             client.close_connection = True
+        elif isinstance(outcome, Drop):
+            begun = Answer(
+                id=f"cut{len(self.requests)}", model=question.model, text="Next", usage=Tokens()
+            )
+            whole = list(api.stream(begun, body))
+            client.send_events(whole[: len(whole) // 2], whole=not outcome.reset)
+        elif isinstance(outcome, Fail) and outcome.status == 200:
+            client.send_events([api.streamed_error(outcome)])
         elif isinstance(outcome, Fail):
             client.send_json(outcome.status, api.error(outcome), outcome.headers)
         elif question.stream:
-            events = "".join(api.stream(outcome, body))
-            client.send(200, events, {"Content-Type": "text/event-stream"})
+            events = self._spread(list(api.stream(outcome, body)), outcome.stream_seconds)
+            client.send_events(events, {"OpenAI-Model": outcome.model})  # Codex reads only this
         else:
+            self._closing.wait(outcome.stream_seconds)
             client.send_json(200, api.whole(outcome, body))
+
+    def _spread(self, events: Sequence[str], seconds: float) -> Iterator[str]:
+        yield events[0]
+        for event in events[1:]:
+            self._closing.wait(seconds / (len(events) - 1))
+            yield event
+
+
+def _status(outcome: object) -> int | None:
+    if isinstance(outcome, Fail) and outcome.status != 200:
+        return outcome.status
+    return 200 if isinstance(outcome, Answer) else None
 
 
 class _Listener(socketserver.ThreadingTCPServer):
@@ -158,6 +181,21 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
+
+    def send_events(
+        self, events: Iterable[str], headers: Mapping[str, str] | None = None, *, whole: bool = True
+    ) -> None:
+        self.send_response(200)
+        usual = {"Content-Type": "text/event-stream", "Transfer-Encoding": "chunked"}
+        for name, value in {**usual, **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        for data in filter(None, map(str.encode, events)):
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+        if whole:
+            self.wfile.write(b"0\r\n\r\n")
+        else:
+            self.close_connection = True
 
     def log_message(self, format: str, *args: Any) -> None:
         """Requests are kept in `ModelServer.requests`, not printed."""

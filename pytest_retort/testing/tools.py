@@ -90,6 +90,9 @@ def shell(question: Question, command: str) -> list[ToolUse]:
 
 
 def write(question: Question, files: Mapping[str, str]) -> list[ToolUse]:
+    if "apply_patch" in set(question.tools) - set(question.freeform_tools):  # opencode's
+        patches = (_patch(path, content) for path, content in files.items())
+        return [ToolUse(name="apply_patch", arguments={"patchText": patch}) for patch in patches]
     if any(name in question.tools for name in WRITERS):
         writer = _offered(WRITERS, question, "writing")
         return [writer(path, content) for path, content in files.items()]

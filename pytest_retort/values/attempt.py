@@ -63,6 +63,7 @@ class Usage:
     priced_cost_usd: float | None = None
     prices: Mapping[str, Price] = field(default_factory=dict)  # by the model that answered
     models: tuple[str, ...] = ()  # those that really answered, the main one first
+    main_models: tuple[str, ...] = ()  # those of them that answered in the main conversation
     peak_context: int | None = None
     partial: bool = False  # the counts are a lower bound
 
@@ -115,5 +116,6 @@ class Attempt:
     usage: Usage = Usage()
     last_message: str = ""
     retry_at: float | None = None  # Unix time at which the provider said to come back
+    model_only: bool = False  # the provider refused this model, and may still serve others
     keyboard_interrupt: bool = False  # one was caught: raise it again once the run is recorded
     steps: tuple[Step, ...] = ()  # kept in trajectory.json, not in the run's record

@@ -44,6 +44,7 @@ def test_parallel_cells_renew_a_login_once_and_the_user_keeps_it(cli, tokens, mo
     ):
         attempts = list(pool.map(lambda run: run.run(), [first, second]))
         log = first.log.read_text()
+    assert (tokens.refreshes, tokens.reuses) == (1, 0)
     assert [attempt.detail for attempt in attempts] == ["", ""]
     assert {request.key for request in server.requests} == {tokens.access_token}
     assert "dummy-refresh-1" in path.read_text() and "not-the-login" in path.read_text()

@@ -9,7 +9,7 @@ import pytest
 from pytest_retort.agents.driving import limits
 from pytest_retort.agents.logs.saved import read_log
 from pytest_retort.running.registry import load_registry
-from pytest_retort.testing import Call, Fail, Say, Shell
+from pytest_retort.testing import Call, Fail, Say, Shell, Write
 from pytest_retort.testing.server import DUMMY_KEY
 from pytest_retort.values.attempt import Ending, Price
 from pytest_retort.values.cell import SandboxSettings
@@ -107,13 +107,12 @@ def test_an_unreachable_server_is_given_up_on(cli, monkeypatch):
     ("model", "api"), [("gpt-5.5", "responses"), ("google/gemini-3.5-flash", "gemini")]
 )
 def test_a_model_goes_to_its_makers_api(cli, model, api, monkeypatch):
-    with scripted(monkeypatch, cli, [Say()], model=model, effort="low", env=offline()) as (
-        run,
-        server,
-    ):
+    script, settings = [Write({"a/b.txt": "made\n"})], {"effort": "low", "env": offline()}
+    with scripted(monkeypatch, cli, script, model=model, **settings) as (run, server):
         attempt = run.run()
+        assert (run.workspace.path / "a/b.txt").read_text() == "made\n"
     asked = [(r.api, r.model, r.effort, r.key) for r in server.requests]
-    assert asked == [(api, model.removeprefix("google/"), "low", DUMMY_KEY)], attempt.detail
+    assert asked == [(api, model.removeprefix("google/"), "low", DUMMY_KEY)] * 2, attempt.detail
     assert counts(attempt.usage) == served_counts(server.served())
 
 

@@ -23,7 +23,7 @@ def resolved(name, **settings):
         ("opencode", {}, "model", "Add the factor"),
         ("opencode", {"model": "sonnet-4.6", "effort": "xhigh"}, "effort", "max"),
         ("opencode", {"model": "opus-5-fast"}, "model", "Use claude-opus-5,"),
-        ("omp", {"model": "gpt-5.1", "effort": "none"}, "effort", "minimal"),
+        ("omp", {"model": "gpt-5.1", "effort": "none"}, "effort", "low"),
         ("omp", {**LOCAL, "effort": "low"}, "effort", "efforts: [low]"),
         ("hermes", {"model": "mlx/qwen"}, "model", "base_url"),
         ("hermes", {**LOCAL, "options": {"context_length": "32768"}}, "context_length", "Raise"),

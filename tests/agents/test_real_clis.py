@@ -185,9 +185,11 @@ def test_fast_mode_costs_double_and_the_answering_model_is_recorded(monkeypatch)
     assert (usage.models, usage.peak_context) == (("claude-opus-5-fast",), 170_000)
 
 
-def test_another_model_that_answers_shows_as_a_gap(monkeypatch):
+def test_another_model_that_answers_is_an_error_and_shows_as_a_gap(monkeypatch):
     with scripted(monkeypatch, "claude", [Say(answered_by="claude-haiku-4-5")]) as (run, server):
-        usage = run.run().usage
+        attempt = run.run()
+    usage = attempt.usage
+    assert attempt.ending == Ending.BROKEN
     assert counts(usage) == served_counts(server.served())
     assert usage.models == ("claude-haiku-4-5",)
     assert usage.cost_gap > 0.1

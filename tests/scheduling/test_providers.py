@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from pytest_retort.scheduling.providers import Providers
-from pytest_retort.values.attempt import Attempt, Ending
+from pytest_retort.values.attempt import Attempt, Ending, Usage
 from pytest_retort.values.cell import Cell, Profile
 from pytest_retort.values.task import Task
 
@@ -63,3 +63,23 @@ def test_a_quota_with_no_reset_in_reach_stops_its_agent(providers, retry_at):
     attempt = Attempt(ending=Ending.QUOTA, retry_at=retry_at)
     assert providers.retry_time(cell(), attempt, 0, NOW) is None
     assert "quota" in providers.refusal(cell())
+
+
+@pytest.mark.parametrize("ending", [Ending.QUOTA, Ending.LOGIN])
+def test_a_limit_on_one_model_stops_that_model_alone(providers, ending):
+    assert providers.retry_time(cell(), Attempt(ending=ending, model_only=True), 0, NOW) is None
+    assert "one with small" in providers.refusal(cell())
+    assert providers.refusal(cell(model="large")) is None
+
+
+def test_one_models_quota_pauses_that_model_alone(providers):
+    attempt = Attempt(ending=Ending.QUOTA, retry_at=NOW + 600, model_only=True)
+    assert providers.retry_time(cell(), attempt, 0, NOW) == NOW + 600
+    assert providers.must_wait(cell(), NOW)
+    assert not providers.must_wait(cell(model="large"), NOW)
+
+
+def test_a_login_that_had_worked_is_tried_again(providers):
+    attempt = Attempt(ending=Ending.LOGIN, usage=Usage(turns=3))
+    assert providers.retry_time(cell(), attempt, 0, NOW) == NOW + 5
+    assert providers.refusal(cell()) is None

@@ -37,6 +37,7 @@ class CodexSuite(AgentConformance):
     agent = Codex()
     model = "gpt-5.6-terra"
     effort = "max"
+    unsupported = {"daily_quota": "it shows as a rate limit"}  # noqa: RUF012
 
     def deny_tools(self, workspace):
         (workspace / ".codex/rules").mkdir(parents=True)
@@ -116,6 +117,7 @@ class OmpSuite(AgentConformance):
     model = "claude-opus-5"
     effort = "xhigh"
     rate_limit = Fail(429, headers={"Retry-After": "600"})
+    one_error = Fail(503, times=1)  # it gives up on a dropped reply
 
     def profile(self, server):
         return Profile(name="omp", kind="omp", env=offline())

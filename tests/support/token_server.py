@@ -16,7 +16,11 @@ SCOPES = ["user:inference", "user:profile"]
 
 
 def jwt(expires, mark):
-    account = {"chatgpt_account_id": "account", "chatgpt_plan_type": "plus"}
+    account = {
+        "chatgpt_account_id": "account",
+        "chatgpt_user_id": "user",
+        "chatgpt_plan_type": "plus",
+    }
     claims = {"exp": int(expires), "mark": mark, "https://api.openai.com/auth": account}
     parts = [json.dumps(part).encode() for part in ({"alg": "none"}, claims)] + [b"unsigned"]
     return ".".join(base64.urlsafe_b64encode(part).decode().rstrip("=") for part in parts)
@@ -37,6 +41,7 @@ class Handler(BaseHTTPRequestHandler):
         with self.server.lock:
             good = f"dummy-refresh-{self.server.refreshes}" in body
             self.server.refreshes += good
+            self.server.reuses += not good
             number = self.server.refreshes
         if not good:
             error = (
@@ -99,6 +104,7 @@ def token_server(folder, delay=0):
         server.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         server.tls.load_cert_chain(certificate, key)
         server.refreshes, server.delay, server.lock = 0, delay, threading.Lock()
+        server.reuses = 0
         server.certificate = certificate
         url = f"http://127.0.0.1:{server.server_address[1]}"
         server.env = {

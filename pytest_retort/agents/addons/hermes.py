@@ -58,6 +58,7 @@ class _Plugin:
         self._stdout = os.fdopen(os.dup(1), "w")
         self._lock = threading.Lock()
         self._main: Any = None
+        self._error_body: Any = None
 
     def around_conversation(self, converse: Callable[..., Any]) -> Callable[..., Any]:
         def run_conversation(agent: Any, *args: Any, **kwargs: Any) -> Any:
@@ -85,7 +86,11 @@ class _Plugin:
 
     def request(self, request: dict[str, Any], next_call: Callable[..., Any], **about: Any) -> Any:
         extra_body = {**(request.get("extra_body") or {}), **self.run["body"]}
-        response = next_call({**request, "extra_body": extra_body})
+        try:
+            response = next_call({**request, "extra_body": extra_body})
+        except Exception as error:
+            self._error_body = getattr(error.__cause__, "body", None)  # the hook omits its code
+            raise
         message = response.choices[0].message
         calls = [
             {"id": call.id, "name": call.function.name, "arguments": call.function.arguments}
@@ -93,7 +98,10 @@ class _Plugin:
         ]
         session = about["session_id"]
         subagent = None if session == self._main.session_id else session
-        self._reply(response, text=message.content, calls=calls, subagent=subagent)
+        broke_off = getattr(response, "id", None) == "partial-stream-stub"
+        self._reply(
+            response, text=message.content, calls=calls, subagent=subagent, broke_off=broke_off
+        )
         return response
 
     def side_request(self, response: Any, task: str | None, **about: Any) -> None:
@@ -101,7 +109,9 @@ class _Plugin:
         self._reply(response, task=task)
 
     def request_failed(self, **about: Any) -> None:
-        self._print("error", **{key: about.get(key) for key in ("status_code", "reason", "error")})
+        told = {key: about.get(key) for key in ("status_code", "reason", "error")}
+        body, self._error_body = self._error_body, None
+        self._print("error", **told, body=body)
 
     def tool_answered(self, **about: Any) -> None:
         self._print("tool", **{key: about.get(key) for key in ("tool_call_id", "status", "result")})

@@ -1,30 +1,12 @@
 // An omp extension. It stops a run that would use another model or effort than the cell's, waits
-// for the MCP servers, and prints the failed requests that omp retries in silence.
+// for the MCP servers, and watches the provider's responses.
 
+import { watched } from "./responses.js"
 import run from "./run.json"
 
 // omp gives a handler 30 s.
 const MCP_WAIT_MS = 20_000
 const PROMPT_WAIT_MS = 5_000
-const MODEL_PATH = /\/(messages|responses|chat\/completions)\b|[gG]enerateContent/
-
-const print = (event) => process.stdout.write(JSON.stringify(event) + "\n")
-
-function printFailedRequests() {
-  const { fetch } = globalThis
-  const watched = async (target, options) => {
-    if (options?.method !== "POST" || !MODEL_PATH.test(target)) return fetch(target, options)
-    try {
-      const response = await fetch(target, options)
-      print({ type: "omp.response", status: response.status })
-      return response
-    } catch (error) {
-      if (!options.signal?.aborted) print({ type: "omp.response", message: error.message })
-      throw error
-    }
-  }
-  globalThis.fetch = Object.assign(watched, fetch)
-}
 
 async function waitUntil(condition, milliseconds) {
   const deadline = Date.now() + milliseconds
@@ -58,6 +40,6 @@ export default function (omp) {
     if (run.effort && effort !== run.effort) refuse(`omp would change the effort to ${effort}`)
     const missing = await waitForMcpServers(omp, context)
     if (missing) refuse(`the MCP server ${missing} did not start, or has no tool`)
-    printFailedRequests()
+    globalThis.fetch = Object.assign(watched(globalThis.fetch), globalThis.fetch)
   })
 }

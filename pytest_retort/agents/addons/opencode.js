@@ -2,14 +2,14 @@
 // subagents, the model of each step, retries, and the end of the run. It stops a run whose MCP
 // server did not start.
 
+import { print, watched } from "../responses.js"
+
 const PRINTED_AS = {
   "step-start": "step_start",
   "step-finish": "step_finish",
   text: "text",
   tool: "tool_use",
 }
-
-const print = (event) => process.stdout.write(JSON.stringify(event) + "\n")
 
 const isWhole = (part) => {
   if (part.type === "tool") return ["completed", "error"].includes(part.state.status)
@@ -21,7 +21,10 @@ export const Retort = async ({ client }) => {
   const messages = new Set()
   let error // the main session's, unless it has gone on since
   return {
-    config: async ({ mcp = {} }) => print({ type: "opencode.start", mcp: Object.keys(mcp).join(" ") }),
+    config: async ({ mcp = {}, provider = {} }) => {
+      for (const { options } of Object.values(provider)) if (options) options.fetch = watched(fetch)
+      print({ type: "opencode.start", mcp: Object.keys(mcp).join(" ") })
+    },
     "chat.params": async () => {
       if (messages.size > 1) return
       const { data: servers } = await client.mcp.status()

@@ -6,7 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from pytest_retort.agents.costs.models import canonical_model, is_fast
-from pytest_retort.agents.costs.prices import Tokens, own_price, price_of, request_cost, total_cost
+from pytest_retort.agents.costs.prices import (
+    Tokens,
+    own_price,
+    price_of,
+    request_cost,
+    search_cost,
+    total_cost,
+)
 from pytest_retort.values.attempt import Price, Usage
 
 
@@ -23,7 +30,11 @@ class _Account:
 
     tokens: Tokens = field(default_factory=Tokens)
     cost: float = 0
-    stated: Tokens = field(default_factory=Tokens)
+    totals: dict[str | None, Tokens] = field(default_factory=dict)  # by the name's spelling
+
+    @property
+    def stated(self) -> Tokens:
+        return sum(self.totals.values(), Tokens())
 
 
 class Ledger:
@@ -33,6 +44,8 @@ class Ledger:
         self.reported_cost: float | None = None  # the agent's own figure, unless it is a guess
         self.stated_turns: int | None = None  # for agents whose log does not show each request
         self.complete = False  # the log showed all that was used, even if that was nothing
+        self.web_searches = 0
+        self._main_models: dict[str, None] = {}
         self._entries: dict[str, _Entry] = {}
         self._accounts: dict[str | None, _Account] = {}
         self._uncounted: set[str] = set()
@@ -60,6 +73,11 @@ class Ledger:
         account.cost += cost or 0
         self._peak = max(self._peak, tokens.context)
 
+    def note_main(self, model: str | None) -> None:
+        """Note the model of a reply in the main conversation, as against a subagent's."""
+        if name := self._name(model):
+            self._main_models[name] = None
+
     def add_reported_cost(self, cost: float | None, tokens: Tokens) -> None:
         """Note the agent's figure for one request. 0 means no price, and so no total."""
         if tokens != Tokens():
@@ -69,7 +87,7 @@ class Ledger:
 
     def state_total(self, tokens: Tokens, model: str | None = None) -> None:
         """Note the agent's own total for a model, which may hold requests that we did not see."""
-        self._accounts.setdefault(self._name(model), _Account()).stated = tokens
+        self._accounts.setdefault(self._name(model), _Account()).totals[model] = tokens
 
     def request_usage(self, request_id: str) -> Usage | None:
         entry = self._entries.get(request_id)
@@ -92,10 +110,13 @@ class Ledger:
             turns=self.stated_turns or len(self._entries) or (0 if unused else None),
             prices={m: price for m in used if m and (price := price_of(m, self.overrides))},
             models=tuple(model for model in used or self._answering() if model),
+            main_models=tuple(self._main_models),
             peak_context=self._peak or None,
             partial=bool(used) and (not self.complete or bool(self._uncounted)),
         )
         costs = [self._cost(model, unseen.get(model, Tokens())) for model in used]
+        if self.web_searches:
+            costs.append(search_cost(next(iter(used), self.model), self.web_searches))
         return with_cost(
             usage,
             reported=self.reported_cost if known else None,

@@ -104,6 +104,13 @@ def total_cost(model: str | None, tokens: Tokens, overrides: Mapping[str, Price]
     return None if price is None else _flat_cost(tokens, price)
 
 
+def search_cost(model: str | None, searches: int) -> float:
+    """Dollars for the provider's own web searches, which come on top of the tokens."""
+    listed, _ = _listed(model)
+    per_thousand = _base_rate(listed, "web_searches_kcount") if listed else None
+    return searches * (per_thousand or 0) / 1000
+
+
 def _flat_cost(tokens: Tokens, price: Price) -> float:
     cached = price.input if price.cached is None else price.cached
     cache_write = price.input if price.cache_write is None else price.cache_write

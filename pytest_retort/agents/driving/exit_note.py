@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_retort.agents.costs.prices import overrides_of
 from pytest_retort.agents.driving.limits import spent
+from pytest_retort.agents.logs.credit import credited
 from pytest_retort.agents.logs.events import Event, amount, parse
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.saved import replay_log
@@ -46,4 +47,6 @@ def finished_attempt(cell: Cell, root: Path, log: Path) -> Attempt | None:
     if not is_whole or reader.ending_at(0) or spent(cell.limits, reader.usage()):
         return None
     usage = reader.usage() if reader.done else replace(reader.usage(), partial=True)
-    return replace(attempt, usage=usage, last_message=reader.last_message)
+    attempt = replace(attempt, usage=usage, last_message=reader.last_message)
+    checked = replace(attempt, steps=reader.transcript())
+    return replace(credited(checked, cell.model, shows_replies=reader.gives_result), steps=())

@@ -18,16 +18,19 @@ from pytest_retort.agents.driving.exit_note import (
 from pytest_retort.agents.driving.limits import LimitClock, spent
 from pytest_retort.agents.driving.login import SharedLogin
 from pytest_retort.agents.driving.streams import TICK_SECONDS, Streams
+from pytest_retort.agents.logs.credit import credited
+from pytest_retort.agents.logs.errors import brief, ended_by
 from pytest_retort.agents.logs.raw import RawLog
-from pytest_retort.agents.logs.reader import LogReader, brief
+from pytest_retort.agents.logs.reader import LogReader
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Job
 from pytest_retort.pauses import pause_clock
-from pytest_retort.values.attempt import Attempt, Ending, Stop
+from pytest_retort.values.attempt import Attempt, Ending, Stop, Usage
 
 ASKING_SECONDS = 2.5  # from the request to stop until SIGTERM,
 GRACE_SECONDS = 1  # and from then until SIGKILL
 LINGER_SECONDS = 3  # how long it may stay alive after its result
+BACKGROUND_SECONDS = 300  # and how long while it waits for a task, which may be a server
 OUTSIDE_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
 KEYBOARD = Stop(ending=Ending.INTERRUPTED, detail="it was interrupted")
 
@@ -99,38 +102,46 @@ class _AgentRun:
             self._stop, self._exit_code = None, 0  # our signal came too late, so the work is whole
         stop = self._stop or self._own_ending()
         attempt = Attempt(
-            ending=stop.ending if stop else Ending.FINISHED,
-            detail=stop.detail if stop else "",
             duration_seconds=self._seconds,
             exit_code=self._exit_code,
             usage=self._reader.usage(),
             last_message=self._reader.last_message,
-            retry_at=self._reader.retry_at if stop else None,
             steps=self._reader.transcript(),
             keyboard_interrupt=self._keyboard,
+        )
+        attempt = credited(
+            ended_by(stop, attempt),
+            self._job.cell.model,
+            shows_replies=self._reader.gives_result,
+            hint=self._last_errors(),
         )
         return self._redactor.value(attempt)
 
     def _follow(self) -> None:
         """Return when the agent has ended, or is to be ended."""
-        done_at: float | None = None
+        reader, clock = self._reader, self._clock
+        result: tuple[float, Usage] | None = None  # when its last one came, and with what usage
+        busy_at, waited = 0.0, False
         while (exit_code := self._process.wait(TICK_SECONDS)) is None:
             with self._streams.lock:
-                usage, done, retrying = (
-                    self._reader.usage(),
-                    self._reader.done,
-                    self._reader.retrying,
-                )
-            done_at = (done_at or self._clock.seconds) if done else None
-            if done_at is None:
-                stop = self._fault() or self._reader.fatal
-                self._stop = stop or self._clock.check(usage, retrying=retrying)
-                if self._stop:
-                    return
-            elif self._clock.seconds - done_at > LINGER_SECONDS:
-                self._seconds = done_at
-                return
-        self._seconds, self._exit_code = self._clock.seconds, exit_code
+                usage, done, retrying = reader.usage(), reader.done, reader.retrying
+                awaits_tasks = reader.awaits_tasks and not reader.ending
+            if not done:
+                result, waited = None, False
+            elif result is None or result[1].turns != usage.turns:
+                result, busy_at = (clock.seconds, usage), clock.seconds
+            if result is None or awaits_tasks:
+                busy_at, waited = clock.seconds, result is not None
+                stop = self._fault() or reader.fatal or clock.check(usage, retrying=retrying)
+                # A wait for tasks is no fault of the work: when its time is up, the result stands.
+                if stop and not (result and stop.ending in (Ending.TIME_LIMIT, Ending.STALL_LIMIT)):
+                    self._stop = stop
+                if stop or (result and clock.seconds - result[0] > BACKGROUND_SECONDS):
+                    break
+            elif clock.seconds - busy_at > LINGER_SECONDS:
+                break
+        self._exit_code = exit_code
+        self._seconds = result[0] if result and (waited or exit_code is None) else clock.seconds
 
     def _end(self) -> None:
         """Ask it to stop, then make sure. Ctrl-C now only cuts the asking short."""
@@ -180,6 +191,9 @@ class _AgentRun:
             return Stop(ending=Ending.INTERRUPTED, detail=f"the agent was ended by {name}")
         if not self._reader.gives_result:
             return None
-        last_lines = self._streams.stderr_end.decode(errors="replace").strip().splitlines()[-3:]
-        detail = f"the agent exited with code {code} and no result. {brief(' '.join(last_lines))}"
+        detail = f"the agent exited with code {code} and no result. {self._last_errors()}"
         return self._reader.retrying or Stop(ending=Ending.BROKEN, detail=detail.strip())
+
+    def _last_errors(self) -> str:
+        lines = self._streams.stderr_end.decode(errors="replace").strip().splitlines()
+        return brief(" ".join(lines[-3:]))

@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from pytest_retort.agents.logs.credit import substitution
+from pytest_retort.agents.logs.errors import ProviderError
 from pytest_retort.agents.protocol import Job
 from pytest_retort.pauses import pause_clock
 from pytest_retort.trees import walk
@@ -14,10 +17,10 @@ from pytest_retort.values.cell import Limits
 
 SLEEP_SECONDS = 3  # the clocks part by more than this only when the machine sleeps
 PROGRESS_SECONDS = 0.2
-# A CLI retries for minutes. A refused login will not mend, and a run that has had no reply yet
-# is better started anew, with a clean clock.
-LOGIN_RETRY_SECONDS = 5
+# A CLI retries for minutes. Until its first reply nothing is lost by giving up sooner.
 FIRST_REPLY_RETRY_SECONDS = 20
+LATER_RETRY_SECONDS = 600  # some never give up
+USED_UP_BY_RETRIES = (Ending.TIME_LIMIT, Ending.STALL_LIMIT, Ending.TURN_LIMIT)
 
 
 class LimitClock:
@@ -28,7 +31,8 @@ class LimitClock:
         self._limits = job.cell.limits
         self._started = self._active = self._now()
         self._slept_before = _clock_with_sleep() - time.monotonic()
-        self._untroubled = self._started
+        self._errors_since = 0.0
+        self._last_error: Stop | None = None
         self._told: tuple[float, Usage | None] = (self._started, None)
 
     @property
@@ -39,16 +43,14 @@ class LimitClock:
         self._active = self._now()
 
     def check(self, usage: Usage, *, retrying: Stop | None = None) -> Stop | None:
-        """Why to stop now. `retrying` is the provider's trouble that the agent is waiting out."""
-        if stop := self.suspended() or spent(self._limits, usage) or self._tell(usage):
-            return stop
-        stop = self._out_of_time() or self._stalled()
-        if retrying is None:
-            self._untroubled = self._now()
-            return stop
-        if stop:
-            return Stop(ending=retrying.ending, detail=f"{retrying.detail}; then {stop.detail}")
-        return retrying if self._waited_enough(retrying, usage) else None
+        """Why to stop now. `retrying` is the provider's last error, until a reply comes."""
+        stop = self.suspended() or spent(self._limits, usage) or self._tell(usage)
+        # Only once the main model is known: a side request may come before the first reply.
+        stop = stop or (substitution(self._job.cell.model, usage) if usage.main_models else None)
+        stop = stop or self._out_of_time() or self._stalled()
+        if stop and retrying and stop.ending in USED_UP_BY_RETRIES:
+            return replace(retrying, detail=f"{retrying.detail}; then {stop.detail}")
+        return stop or (retrying if self._keeps_failing(retrying, usage) else None)
 
     def suspended(self) -> Stop | None:
         slept = _clock_with_sleep() - time.monotonic() - self._slept_before
@@ -56,11 +58,19 @@ class LimitClock:
             return None
         return Stop(ending=Ending.INTERRUPTED, detail=f"the machine slept for {slept:.0f} s")
 
-    def _waited_enough(self, trouble: Stop, usage: Usage) -> bool:
-        waited = self._now() - self._untroubled
-        if trouble.ending == Ending.LOGIN:
-            return waited > LOGIN_RETRY_SECONDS
-        return not usage.turns and waited > FIRST_REPLY_RETRY_SECONDS
+    def _keeps_failing(self, error: Stop | None, usage: Usage) -> bool:
+        """Judged only as an error comes in, so a slow reply that follows one is never cut off."""
+        earlier, self._last_error = self._last_error, error
+        if error is None or error is earlier:
+            return False
+        now = self._now()
+        if earlier is None:
+            self._errors_since = now
+        if usage.turns:
+            return now - self._errors_since > LATER_RETRY_SECONDS
+        named = error.retry_at if isinstance(error, ProviderError) else None
+        next_try = now + (named - time.time() if named else 0)
+        return next_try - self._errors_since > FIRST_REPLY_RETRY_SECONDS
 
     def _tell(self, usage: Usage) -> Stop | None:
         when, told = self._told

@@ -1,8 +1,9 @@
 """Shares the user's login with a box, without showing it anything else of theirs.
 
 A CLI renews its tokens as it runs, and the old refresh token then dies. So all cells share one
-copy of the tokens, where the CLI's own locks order their renewals, and each renewal is carried
-back to the user's file at once. If we are killed between the two, the next run carries it back.
+copy of the tokens, and each renewal is carried back to the user's file at once. If we are killed
+between the two, the next run carries it back. Claude Code orders its renewals by a lock. Codex does
+not, so while its tokens are due for renewal, its cells start one at a time.
 """
 
 from __future__ import annotations
@@ -11,8 +12,9 @@ import fcntl
 import json
 import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +23,8 @@ from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.digests import digest
 from pytest_retort.sandboxes.protocol import Mount
 from pytest_retort.trees import remove
+
+RENEWAL_SECONDS = 30  # after this, one that fails holds the other cells back no longer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +35,7 @@ class LoginFile:
     section: str  # the key of the object that holds the tokens
     refresh_key: str  # in that object
     also: tuple[str, ...] = ()  # further keys that belong to the login
+    is_due: Callable[[Event], bool] = lambda tokens: False  # for a CLI that renews with no lock
 
     def read(self, path: Path | None = None) -> Event:
         """The login in the user's file or in a copy. Empty if it holds none."""
@@ -62,6 +67,14 @@ class SharedLogin:
         self.folder = file.mount().path / "login"
         self.copy = self.folder / file.path.name
         self._agreed = file.state / "agreed"  # a digest of what both sides last held
+        self.turn = ExitStack()  # holds the other cells back while this one renews
+        self._turn_ends = 0.0
+
+    def await_turn(self) -> None:
+        """Returns once the tokens are fresh, or this cell alone is about to renew them."""
+        self.turn.enter_context(_locked(self._file.state / "renew.lock", fcntl.LOCK_EX))
+        self._turn_ends = time.monotonic() + RENEWAL_SECONDS
+        self.sync()
 
     def try_sync(self) -> list[str]:
         """Carry a renewal from either side to the other, and return the tokens now in use."""
@@ -71,6 +84,13 @@ class SharedLogin:
             return []  # tried again in a moment, and at the end
 
     def sync(self) -> Event:
+        login = self._exchange()
+        is_due = self._file.is_due(table(login.get(self._file.section)))
+        if not is_due or time.monotonic() > self._turn_ends:
+            self.turn.close()
+        return login
+
+    def _exchange(self) -> Event:
         with _locked(self._file.state / "sync.lock", fcntl.LOCK_EX):
             if self.folder.is_symlink():
                 self.folder.unlink()
@@ -128,10 +148,10 @@ def private_config(folder: Path, file: LoginFile | None) -> Iterator[SharedLogin
 @contextmanager
 def _shared(file: LoginFile, link: Path) -> Iterator[SharedLogin]:
     login = SharedLogin(file, link)
-    with _locked(file.state / "use.lock", fcntl.LOCK_SH):
+    with _locked(file.state / "use.lock", fcntl.LOCK_SH), login.turn:
         if not file.read(login.copy):
             remove(login.copy)
-        login.sync()
+        login.await_turn()
         link.symlink_to(login.copy)
         try:
             yield login

@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import re
+import time
 from collections.abc import Mapping
+from dataclasses import replace
 
-from pytest_retort.agents.costs.models import FAST, is_fast
+from pytest_retort.agents.costs.models import FAST, is_fast, without_fast
 from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.errors import ProviderError, brief, provider_error, quota_used_up
 from pytest_retort.agents.logs.events import Event, amount, count, table, tables, text, whole
-from pytest_retort.agents.logs.reader import (
-    CONTEXT_FULL,
-    INTERRUPTED,
-    OUT_OF_TURNS,
-    LogReader,
-    brief,
-    provider_error,
-    quota_used_up,
-)
+from pytest_retort.agents.logs.reader import CONTEXT_FULL, INTERRUPTED, OUT_OF_TURNS, LogReader
 from pytest_retort.agents.logs.steps import ToolKinds
 from pytest_retort.values.attempt import Ending, Price, Stop
 
@@ -41,6 +36,10 @@ OWN_LIMITS = {
     "error_max_turns": OUT_OF_TURNS,
     "error_max_budget_usd": Stop(ending=Ending.COST_LIMIT, detail="it hit the cost limit"),
 }
+COMMANDS = ("local_bash", "monitor")  # the background tasks that are no subagents
+ACCOUNT_WIDE = ("five_hour", "seven_day", "overage", "")  # any other limit is one model's
+LONGEST_BACKOFF = 45  # seconds; a longer wait is one that the provider asked for
+SLOWED = ("off", "cooldown")
 FULL_CONTEXT = ("prompt_too_long", "blocking_limit")
 # Each piece of text comes again whole, and a key that is split over pieces cannot be redacted.
 _PIECES = re.compile(rb'(?m)^\{"type":"stream_event","event":\{"type":"content_block_.*\n')
@@ -92,13 +91,22 @@ class ClaudeLog(LogReader):
                         detail = f"the MCP server {text(server.get('name'))} did not start"
                         self.fatal = Stop(ending=Ending.BROKEN, detail=detail)
             case "api_retry":
-                error = text(event.get("error"))
-                self.retrying = self._failure(whole(event.get("error_status")), error, error)
+                self._retry(event)
             case "permission_denied":
                 self.steps.answer(text(event.get("tool_use_id")), denied=True)
             case "background_tasks_changed":
                 kinds = [task.get("task_type") for task in tables(event.get("tasks"))]
-                self._has_subagents = any(kind != "local_bash" for kind in kinds)
+                self._has_subagents = any(not text(kind).startswith(COMMANDS) for kind in kinds)
+                self.awaits_tasks = bool(kinds)
+
+    def _retry(self, event: Event) -> None:
+        error, wait = text(event.get("error")), count(event.get("retry_delay_ms")) / 1000
+        stop = self._failure(whole(event.get("error_status")), error, error)
+        if stop.ending == Ending.RATE_LIMIT and wait < LONGEST_BACKOFF:
+            # It may be a spend cap, which only its result tells. So this is no news to give up on.
+            self.retrying = self.retrying or stop
+        else:
+            self.retrying = replace(stop, retry_at=stop.retry_at or time.time() + wait)
 
     def _stream(self, event: Event, subagent: str) -> None:
         if event.get("type") == "message_start":
@@ -107,13 +115,16 @@ class ClaudeLog(LogReader):
         elif event.get("type") == "message_delta" and subagent in self._streaming:
             message = self._streaming.pop(subagent)
             late = {name: value for name, value in table(event.get("usage")).items() if value}
-            self._count({**message, "usage": {**table(message.get("usage")), **late}})
+            whole_usage = {**table(message.get("usage")), **late}
+            self._count({**message, "usage": whole_usage}, is_main=not subagent)
 
-    def _count(self, message: Event) -> None:
+    def _count(self, message: Event, *, is_main: bool = False) -> None:
         usage, model = table(message.get("usage")), text(message.get("model"))
         if model and usage.get("speed") == "fast":
             model += FAST
         self.ledger.record(text(message.get("id")), anthropic_tokens(usage), model)
+        if is_main:
+            self.ledger.note_main(model)
         self._counted.add(text(message.get("id")))
         self.done = self.ledger.complete = False
         self.retrying, self.ending, self._last_error = None, None, {}
@@ -126,9 +137,9 @@ class ClaudeLog(LogReader):
             return
         # There is one event for each block, and each repeats the usage from the reply's start.
         reply = text(message.get("id"))
-        if reply not in self._counted:
-            self._count(message)
         subagent = text(event.get("parent_tool_use_id")) or None
+        if reply not in self._counted:
+            self._count(message, is_main=not subagent)
         model, timestamp = text(message.get("model")) or None, text(event.get("timestamp")) or None
         self.steps.say(reply, model=model, timestamp=timestamp, subagent=subagent)
         for block in tables(message.get("content")):
@@ -159,6 +170,9 @@ class ClaudeLog(LogReader):
         }
         for model, used in totals.items():
             self.ledger.state_total(_total(used), model)
+        self.ledger.web_searches = sum(count(t.get("webSearchRequests")) for t in totals.values())
+        if is_fast(asked := self.ledger.model or "") and event.get("fast_mode_state") in SLOWED:
+            self.ledger.note_main(without_fast(asked))
         guessed = any(used.get("costBasis") == "unknown" for used in totals.values())
         self.ledger.reported_cost = None if guessed else amount(event.get("total_cost_usd"))
         self.ledger.complete = "modelUsage" in event and not self._streaming
@@ -183,13 +197,14 @@ class ClaudeLog(LogReader):
         errors = brief(said or str(result.get("errors", subtype)))
         return Stop(ending=Ending.BROKEN, detail=f"Claude Code failed: {errors}")
 
-    def _failure(self, status: int | None, error: str, said: str) -> Stop:
-        stop = provider_error(STATUS_OF_ERROR.get(error, status), said)
-        if stop.ending == Ending.RATE_LIMIT and self._quota.get("status") == "rejected":
-            self.retry_at = amount(self._quota.get("resetsAt"))
-            if self.retry_at:
-                return quota_used_up(said)
-        return stop
+    def _failure(self, status: int | None, error: str, said: str) -> ProviderError:
+        # It calls a 403 a failed login, and so would stop the models that the account may use.
+        status = status if status == 403 else STATUS_OF_ERROR.get(error, status)
+        resets_at = amount(self._quota.get("resetsAt"))
+        if status == 429 and self._quota.get("status") == "rejected" and resets_at:
+            model_only = text(self._quota.get("rateLimitType")) not in ACCOUNT_WIDE
+            return quota_used_up(said, retry_at=resets_at, model_only=model_only)
+        return provider_error(status, said)
 
 
 def anthropic_tokens(usage: Event) -> Tokens:

@@ -12,14 +12,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.errors import provider_error, quota_used_up
 from pytest_retort.agents.logs.events import Event, amount, count, parse, table, tables, text, whole
 from pytest_retort.agents.logs.files import FileTail
-from pytest_retort.agents.logs.reader import (
-    CONTEXT_FULL,
-    LogReader,
-    provider_error,
-    quota_used_up,
-)
+from pytest_retort.agents.logs.reader import CONTEXT_FULL, LogReader
 from pytest_retort.values.attempt import Ending, Price, Stop, ToolCall, Usage
 
 STATUS_OF_ERROR = {
@@ -34,6 +30,8 @@ STATUS_OF_ERROR = {
 # Stdout gives an error as text alone. These are Codex's own opening words, not the provider's.
 _RETRY = re.compile(r"Reconnecting\.\.\. [^(]*\((.*)\)", re.DOTALL)
 _STATUS = re.compile(r"(?:unexpected status|exceeded retry limit, last status:) (\d{3})\b")
+_WEBSOCKET = re.compile(r"wss?://|websocket", re.IGNORECASE)
+_REROUTED = re.compile(r"model rerouted: \S+ -> (\S+)")
 _REFUSAL = re.compile(r"exec_command failed.*?[Rr]ejected|patch rejected|Command blocked by")
 _CALL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
@@ -42,6 +40,8 @@ class CodexLog(LogReader):
     def __init__(self, model: str | None = None, prices: Mapping[str, Price] | None = None):
         super().__init__(model, prices)
         self._typed_error: Stop | None = None
+        self._thread = ""  # the main one
+        self._searches: set[str] = set()
         self._resets_at: float | None = None
         self._delegated = self._answered = False
 
@@ -56,7 +56,8 @@ class CodexLog(LogReader):
                 self._item(table(event.get("item")))
             case "error":
                 if retry := _RETRY.fullmatch(text(event.get("message"))):
-                    self.retrying = _failure_in(retry[1])
+                    # It goes on over HTTPS if its WebSocket keeps failing.
+                    self.retrying = None if _WEBSOCKET.search(retry[1]) else _failure_in(retry[1])
             case "turn.completed":
                 self.ledger.state_total(_tokens(table(event.get("usage"))), self._main_model())
                 self.ledger.complete |= not self._delegated
@@ -68,7 +69,11 @@ class CodexLog(LogReader):
                 tokens, model = _tokens(table(payload.get("usage"))), text(payload.get("model"))
                 request = f"{payload.get('thread_id')}/{event.get('ordinal')}"
                 self.ledger.record(request, tokens, model)
+                if payload.get("thread_id") == self._thread:
+                    self.ledger.note_main(model)
                 self.retrying = None
+            case "thread.started":
+                self._thread = text(event.get("thread_id"))
             case "event_msg":
                 self._rollout_event(payload)
             case "response_item":
@@ -92,7 +97,12 @@ class CodexLog(LogReader):
         item_id = text(item.get("id"))
         kind = text(item.get("type")).replace("_", "").lower()  # rollouts write CamelCase
         self._answered |= kind != "error"
-        if kind == "agentmessage":
+        if kind == "websearch" and table(item.get("action")).get("type") in (None, "search"):
+            self._searches.add(item_id)  # to open a page is free
+            self.ledger.web_searches = len(self._searches)
+        if kind == "error" and (rerouted := _REROUTED.match(text(item.get("message")))):
+            self.ledger.note_main(rerouted[1])
+        elif kind == "agentmessage":
             parts = [text(part.get("text")) for part in tables(item.get("content"))]
             said = text(item.get("text")) or "\n".join(parts)
             self.steps.say(item_id, said, subagent=subagent)
@@ -130,13 +140,13 @@ class CodexLog(LogReader):
         if info == "context_window_exceeded":
             return CONTEXT_FULL
         if info == "usage_limit_exceeded":
-            self.retry_at = self._resets_at or None
-            return quota_used_up(said)
+            model_only = "usage limit for " in said  # it names the limit, unless it is the plan's
+            return quota_used_up(said, retry_at=self._resets_at or None, model_only=model_only)
         for details in table(info).values():
             return provider_error(whole(table(details).get("http_status_code")), said)
         if info == "other" and said.startswith(("stream disconnected", "unexpected status")):
             return _failure_in(said)
-        return provider_error(STATUS_OF_ERROR.get(text(info), 400), said)
+        return provider_error(STATUS_OF_ERROR.get(text(info), 400), said, text(info))
 
     def _refusal(self, payload: Event) -> None:
         """A call that Codex refuses to run is missing from stdout."""

@@ -13,17 +13,16 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_retort.agents.costs.prices import Tokens
-from pytest_retort.agents.logs.events import Event, count, parse, table, tables, text, whole
-from pytest_retort.agents.logs.files import FileTail
-from pytest_retort.agents.logs.reader import (
-    CONTEXT_FULL,
-    INTERRUPTED,
-    OUT_OF_TURNS,
-    LogReader,
+from pytest_retort.agents.logs.errors import (
+    BROKE_OFF,
     brief,
+    error_in_body,
     provider_error,
     quota_used_up,
 )
+from pytest_retort.agents.logs.events import Event, count, parse, table, tables, text, whole
+from pytest_retort.agents.logs.files import FileTail
+from pytest_retort.agents.logs.reader import CONTEXT_FULL, INTERRUPTED, OUT_OF_TURNS, LogReader
 from pytest_retort.agents.logs.steps import StepRecorder, ToolKinds
 from pytest_retort.values.attempt import Ending, Price, Stop
 
@@ -46,7 +45,7 @@ _DENIALS = ("Tool execution denied by policy", "Tool execution blocked")
 class GeminiLog(LogReader):
     def __init__(self, model: str | None = None, prices: Mapping[str, Price] | None = None):
         super().__init__(model, prices)
-        self._has_chat = False
+        self._has_chat = self._had_usage = False
         self._printed_steps = 0
         self._error: Event = {}
         self._totals: Event = {}
@@ -86,7 +85,10 @@ class GeminiLog(LogReader):
             case "FatalCancellationError":
                 return INTERRUPTED
             case "TerminalQuotaError":
-                return quota_used_up(said)
+                known = self.retrying or provider_error(429, said)
+                if known.ending == Ending.QUOTA:
+                    return known
+                return quota_used_up(said, retry_at=None, model_only=True)  # as Google's all are
         # It may exit before its telemetry is written. Its exit code is then the HTTP status's.
         statuses = (status for status in range(400, 600) if status % 256 == exit_code)
         return self.retrying or provider_error(next(statuses, 400), said)
@@ -120,6 +122,11 @@ class GeminiLog(LogReader):
             counts = map(tokens.get, ("input", "cached", "tool", "output", "thoughts"))
             self.ledger.record(step, _tokens(*map(count, counts)), model)
             self.steps.say(step, said, model=model, subagent=subagent)
+            if not subagent:
+                self.ledger.note_main(model)
+                # After a tool's result it takes half a reply for the last. That half has no usage.
+                self.ending = BROKE_OFF if self._had_usage and not tokens else None
+                self._had_usage |= bool(tokens)
             self.last_message = self.last_message if subagent else said
         for call in tables(message.get("toolCalls")):
             self._call(step, call)
@@ -141,6 +148,8 @@ class GeminiLog(LogReader):
 
     def _response(self, event: Event) -> None:
         if event.get("role") in IN_CHAT:
+            if event.get("role") == "main":  # only this has the name that the reply gave
+                self.ledger.note_main(text(event.get("model")))
             self.retrying = None
             return
         kinds = ("input", "cached_content", "tool", "output", "thoughts")
@@ -201,10 +210,5 @@ def _tokens(prompt: int, cached: int, fetched: int, output: int, thoughts: int) 
 
 
 def _failure(status: int | None, body: str) -> Stop:
-    error = table(parse(body).get("error"))
-    said = text(error.get("message")) or body
-    if any(detail.get("reason") == "API_KEY_INVALID" for detail in tables(error.get("details"))):
-        return provider_error(401, said)  # Google sends it as 400
-    if status == 400 and said.startswith("The input token count"):
-        return CONTEXT_FULL
-    return provider_error(status, said)
+    is_too_long = status == 400 and "The input token count" in body
+    return CONTEXT_FULL if is_too_long else error_in_body(status, body)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.errors import BROKE_OFF, provider_error
 from pytest_retort.agents.logs.events import Event, count, parse, table, tables, text, whole
-from pytest_retort.agents.logs.reader import CONTEXT_FULL, LogReader, provider_error, refusal
+from pytest_retort.agents.logs.reader import CONTEXT_FULL, LogReader, refusal
 from pytest_retort.agents.logs.steps import ToolKinds
 from pytest_retort.values.attempt import Stop
 
@@ -33,7 +34,9 @@ class HermesLog(LogReader):
                     said, subagent = text(event.get("text")), text(event.get("subagent")) or None
                     self.steps.say(step, said, model=model, subagent=subagent)
                     self._calls(step, tables(event.get("calls")))
-                    self.retrying = None
+                    if not subagent:
+                        self.ledger.note_main(model)
+                    self.retrying = BROKE_OFF if event.get("broke_off") else None
             case "hermes.tool":
                 self._answer(event.get("tool_call_id"), event.get("result"), event.get("status"))
             case "hermes.refused":
@@ -98,4 +101,4 @@ def _failure(event: Event) -> Stop | None:
             return None  # it compresses and goes on; the model refused
         case "billing":
             return provider_error(402, said)
-    return provider_error(whole(event.get("status_code")), said)
+    return provider_error(whole(event.get("status_code")), said, str(event.get("body")))

@@ -12,15 +12,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.logs.errors import ProviderError, provider_error
 from pytest_retort.agents.logs.events import Event, amount, count, parse, table, tables, text, whole
 from pytest_retort.agents.logs.files import FileTail
-from pytest_retort.agents.logs.reader import (
-    CONTEXT_FULL,
-    INTERRUPTED,
-    LogReader,
-    provider_error,
-    refusal,
-)
+from pytest_retort.agents.logs.reader import CONTEXT_FULL, INTERRUPTED, LogReader, refusal
 from pytest_retort.agents.logs.steps import ToolKinds
 from pytest_retort.values.attempt import Price, Stop
 
@@ -46,6 +41,7 @@ _REPEATS = re.compile(
 class OmpLog(LogReader):
     def __init__(self, model: str | None = None, prices: Mapping[str, Price] | None = None):
         super().__init__(model, prices)
+        self._answered_by = ""  # as the last response said; subagents run while the agent waits
         self._numbers = itertools.count()
         self._compacted = self._delegated = self._has_subagents = False
 
@@ -64,9 +60,9 @@ class OmpLog(LogReader):
                 self._record(event)
             case "compaction" | "auto_compaction_start":
                 self._compacted = True  # it does not count the request for the summary
-            case "omp.response":
-                status, said = whole(event.get("status")), text(event.get("message"))
-                self.retrying = None if status and status < 400 else provider_error(status, said)
+            case "retort.response":
+                self._answered_by = text(event.get("model")) or self._answered_by
+                self.read_response(event)
             case "omp.refused":
                 self.fatal = refusal(event)
             case "agent_start" | "auto_retry_start" | "agent_end":
@@ -92,8 +88,12 @@ class OmpLog(LogReader):
             self.steps.say(step, said, model=text(message.get("model")), subagent=subagent)
             for part in parts:
                 self._call(step, part)
+            if not subagent:
+                self.ledger.note_main(self._answered_by or text(message.get("model")))
         if not subagent:
             self.last_message, self.ending = said, _failure(message)
+            if isinstance(self.ending, ProviderError):  # the response itself says more
+                self.ending = self.retrying = self.retrying or self.ending
 
     def _call(self, step: str, part: Event) -> None:
         if part.get("type") == "toolCall":

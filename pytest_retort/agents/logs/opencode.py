@@ -6,15 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from pytest_retort.agents.costs.prices import Tokens
-from pytest_retort.agents.logs.events import Event, amount, count, parse, table, text, whole
-from pytest_retort.agents.logs.reader import (
-    CONTEXT_FULL,
-    INTERRUPTED,
-    LogReader,
-    brief,
-    provider_error,
-    refusal,
-)
+from pytest_retort.agents.logs.errors import ProviderError, brief, provider_error
+from pytest_retort.agents.logs.events import Event, amount, count, table, text, whole
+from pytest_retort.agents.logs.reader import CONTEXT_FULL, INTERRUPTED, LogReader, refusal
 from pytest_retort.agents.logs.steps import ToolKinds
 from pytest_retort.values.attempt import Ending, Price, Stop
 
@@ -54,7 +48,7 @@ class OpencodeLog(LogReader):
                 self.ledger.record(step, None, self._models.get(step))
                 self.steps.say(step, model=self._models.get(step), subagent=subagent)
                 # It goes on after some errors, such as a full context.
-                self.retrying = self.ending = None
+                self.ending = None
                 self.ledger.complete = self.done
             case "text":
                 self.steps.say(step, text(part.get("text")))
@@ -67,9 +61,14 @@ class OpencodeLog(LogReader):
                     self.ledger.complete = not self._lacks_subagents
             case "opencode.refused":
                 self.fatal = refusal(event)
-            case "opencode.retry":  # it does not say what the status was
-                said = brief(text(event.get("message")))
-                self.retrying = Stop(ending=Ending.OUTAGE, detail=f"the provider failed: {said}")
+            case "retort.response":
+                self.read_response(event)
+                if "model" in event and not event.get("subagent"):
+                    self.ledger.note_main(text(event["model"]))
+            case "opencode.retry":
+                known = self.retrying if isinstance(self.retrying, ProviderError) else None
+                error = known or provider_error(500, text(event.get("message")))
+                self.retrying = replace(error, retry_at=count(event.get("next")) / 1000 or None)
             case "opencode.idle":
                 self._last_error = table(event.get("error"))  # its stdout is slower to tell
                 self.done = self.ledger.complete = True
@@ -78,9 +77,11 @@ class OpencodeLog(LogReader):
                 self.ledger.complete = not self._lacks_subagents
 
     def ending_at(self, exit_code: int | None) -> Stop | None:
-        if self._last_error and not self.fatal:
-            return _failure(self._last_error)
-        return super().ending_at(exit_code)
+        if self.fatal or not self._last_error:
+            return super().ending_at(exit_code) or self.retrying
+        stop = _failure(self._last_error)
+        is_vague = stop and stop.ending in (Ending.BROKEN, Ending.OUTAGE)
+        return (self.retrying if is_vague else None) or stop
 
     def _call(self, step: str, part: Event) -> None:
         state = table(part.get("state"))
@@ -123,7 +124,6 @@ def _failure(error: Event) -> Stop | None:
         case "ProviderAuthError":
             return provider_error(401, said)
         case "APIError":
-            body = table(parse(text(data.get("responseBody"))).get("error"))
-            is_spent = body.get("code") == "insufficient_quota"
-            return provider_error(402 if is_spent else whole(data.get("statusCode")), said)
+            body = text(data.get("responseBody"))
+            return provider_error(whole(data.get("statusCode")), said, body)
     return Stop(ending=Ending.BROKEN, detail=f"opencode failed: {brief(said)}")

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Mapping
 from types import ModuleType
 from typing import Any
 
-from pytest_retort.agents.logs.events import Event, table, text
-from pytest_retort.agents.logs.reader import (
-    CONTEXT_FULL,
-    provider_error,
-    quota_used_up,
-)
-from pytest_retort.values.attempt import Stop
+from pytest_retort.agents.logs.errors import ProviderError, error_in_body, provider_error
+from pytest_retort.agents.logs.events import Event, table
+from pytest_retort.agents.logs.reader import CONTEXT_FULL
 
 CONNECT_SECONDS = 5  # there is no other timeout: the cell's limits end a silent request
 _TOO_LONG = re.compile(
     r"context[ _](length|size|window|limit)|prompt (is )?too long|input is too long", re.IGNORECASE
 )
-_NO_CREDIT = re.compile(r"insufficient_quota|credit balance|usage limits", re.IGNORECASE)
 
 
 class RequestFailed(Exception):
     """A request got no whole reply."""
 
-    def __init__(self, stop: Stop, *, wait: float | None = None, unreachable: bool = False) -> None:
+    def __init__(
+        self, stop: ProviderError, *, wait: float | None = None, unreachable: bool = False
+    ) -> None:
         super().__init__(stop.detail)
         self.stop = stop
         self.wait = wait  # the seconds after which the provider said to come back
@@ -34,15 +32,10 @@ class RequestFailed(Exception):
 
 def request_failure(error: Event, status: int = 200, wait: float | None = None) -> RequestFailed:
     """For the API's error object. One inside a stream has the status 200."""
-    message = text(error.get("message"))
-    words = " ".join([text(error.get("type")), text(error.get("code")), message])
-    if _NO_CREDIT.search(words):
-        return RequestFailed(quota_used_up(message))
-    if status == 413 or (status != 429 and _TOO_LONG.search(words)):
-        return RequestFailed(CONTEXT_FULL)
-    if status == 200:
-        status = 429 if "rate_limit" in words else 400 if "invalid_" in words else 500
-    return RequestFailed(provider_error(status, message), wait=wait)
+    stop = error_in_body(status, json.dumps(error))
+    if status == 413 or (status != 429 and _TOO_LONG.search(json.dumps(error))):
+        stop = ProviderError(**vars(CONTEXT_FULL))
+    return RequestFailed(stop, wait=wait)
 
 
 class Client:

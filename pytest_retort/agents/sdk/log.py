@@ -61,6 +61,7 @@ class LoopLog(LogReader):
 
     def _reply(self, event: Event) -> None:
         self._count(event)
+        self.ledger.note_main(text(event.get("model")))
         self.ledger.stated_turns = (self.ledger.stated_turns or 0) + 1
         self.ledger.complete = not self._broken_off
         step, said = str(event.get("request")), text(event.get("text"))

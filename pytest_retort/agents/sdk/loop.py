@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING, TypeVar
 from pytest_retort.agents.driving.invocation import KEYBOARD
 from pytest_retort.agents.driving.limits import LimitClock, spent
 from pytest_retort.agents.driving.streams import TICK_SECONDS
+from pytest_retort.agents.logs.credit import credited
+from pytest_retort.agents.logs.errors import ended_by, provider_error
 from pytest_retort.agents.logs.events import Event
-from pytest_retort.agents.logs.reader import CONTEXT_FULL, provider_error
+from pytest_retort.agents.logs.reader import CONTEXT_FULL
 from pytest_retort.agents.protocol import Job
 from pytest_retort.agents.sdk.client import Client, RequestFailed
 from pytest_retort.agents.sdk.conversation import Conversation, Reply, ToolResult
@@ -30,6 +32,7 @@ T = TypeVar("T")
 TEMPORARY = (Ending.RATE_LIMIT, Ending.OUTAGE)
 FIRST_PAUSE, LONGEST_PAUSE = 0.5, 60  # seconds
 RETRIES_IF_NEVER_REACHED = 1
+RETRIES_OF_A_LOGIN = 3
 CUT_OFFS_IN_A_ROW = 3
 CHARACTERS_A_TOKEN = 4
 CUT_OFF = "Your reply was cut off at the limit on output tokens. Go on, in smaller steps."
@@ -60,22 +63,19 @@ class Loop:
         self._usage = Usage()  # as of the last reply
         self._context = 0.0  # the tokens of the next request, as far as we can tell
         self._retrying: Stop | None = None
-        self._retry_at: float | None = None
         self._clock = LimitClock(job)
 
     def run(self) -> Attempt:
         stop = self._ending()
         reader = self._log.reader
-        return Attempt(
-            ending=stop.ending if stop else Ending.FINISHED,
-            detail=stop.detail if stop else "",
+        attempt = Attempt(
             duration_seconds=self._clock.seconds,
             usage=replace(reader.usage(), turns=self._turns),
             last_message=reader.last_message,
-            retry_at=self._retry_at,
             steps=reader.transcript(),
             keyboard_interrupt=stop is KEYBOARD,
         )
+        return credited(ended_by(stop, attempt), self._job.cell.model, shows_replies=True)
 
     def _ending(self) -> Stop | None:
         try:
@@ -179,10 +179,13 @@ class Loop:
         allowed = self._options.max_retries
         if found.unreachable and not self._turns:
             allowed = min(allowed, RETRIES_IF_NEVER_REACHED)
+        if found.stop.ending == Ending.LOGIN and self._turns:  # the key has worked, and may again
+            allowed = min(allowed, RETRIES_OF_A_LOGIN)
+        elif found.stop.ending not in TEMPORARY:
+            allowed = 0
         asked = found.wait or 0
-        if found.stop.ending not in TEMPORARY or retries >= allowed or asked > LONGEST_PAUSE:
-            self._retry_at = time.time() + asked if asked else None
-            raise LoopStopped(found.stop)
+        if retries >= allowed or asked > LONGEST_PAUSE:
+            raise LoopStopped(replace(found.stop, retry_at=time.time() + asked if asked else None))
         self._retrying = found.stop
         until = time.monotonic() + (
             asked or min(FIRST_PAUSE * 2 ** min(retries, 10), LONGEST_PAUSE)

@@ -17,8 +17,8 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
 from pytest_retort.agents.driving.environment import mcp_entry
+from pytest_retort.agents.logs.errors import brief
 from pytest_retort.agents.logs.events import Event, text
-from pytest_retort.agents.logs.reader import brief
 from pytest_retort.agents.sdk.conversation import ToolResult, ToolSpec
 from pytest_retort.agents.sdk.tools import (
     COMMAND_SECONDS,

@@ -25,11 +25,19 @@ ERROR_TYPES = {
     429: "rate_limit_error",
     529: "overloaded_error",
 }
+REFUSALS = {
+    "no_credit": Fail(400, "Your credit balance is too low to access the API."),
+    "spend_cap": Fail(400, "You have reached your specified API usage limits."),
+    "daily_quota": Fail(429, "This would exceed the model's limit of tokens per day."),
+    "model_denied": Fail(403, "Your organization does not have access to this model."),
+    "policy": Fail(400, "Output blocked by content filtering policy"),
+}
 
 
 class Messages(ProviderApi):
     name = "anthropic"
     route = r"/messages$"
+    refusals = REFUSALS
 
     def environment(self, url: str, key: str) -> Mapping[str, str]:
         return {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": key}
@@ -95,6 +103,9 @@ class Messages(ProviderApi):
         kind = ERROR_TYPES.get(failure.status, "api_error")
         error = {"type": kind, "message": failure.message, **failure.error}
         return {"type": "error", "error": error}
+
+    def streamed_error(self, failure: Fail) -> str:
+        return typed_event("error", error=self.error(failure)["error"])
 
 
 def _usage(answer: Answer, body: Event) -> dict[str, Any]:

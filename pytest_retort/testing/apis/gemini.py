@@ -21,10 +21,22 @@ STATUS_NAMES = {
     429: "RESOURCE_EXHAUSTED",
     503: "UNAVAILABLE",
 }
+PER_DAY = {
+    "@type": "type.googleapis.com/google.rpc.QuotaFailure",
+    "violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}],
+}
+REFUSALS = {
+    "no_credit": Fail(429, "Your prepayment credits are depleted."),
+    "spend_cap": Fail(429, "Your project has exceeded its monthly spending cap."),
+    "daily_quota": Fail(429, "You exceeded your current quota.", error={"details": [PER_DAY]}),
+    "model_denied": Fail(403, "Your project does not have access to this model."),
+    "policy": Fail(400, "The request was blocked: PROHIBITED_CONTENT."),
+}
 
 
 class Gemini(ProviderApi):
     name = "gemini"
+    refusals = REFUSALS
     route = r"/models/(?P<model>[^/]+):(?P<method>generateContent|streamGenerateContent)$"
 
     def environment(self, url: str, key: str) -> Mapping[str, str]:
@@ -49,7 +61,7 @@ class Gemini(ProviderApi):
             stream=route["method"] == "streamGenerateContent",
             tools=tuple(text(function.get("name")) for function in functions),
             prompt="\n".join(said),
-            call_ids=tuple(text(table(part.get("functionCall")).get("id")) for part in parts),
+            call_ids=tuple(map(_call_id, parts)),
             tool_results=tuple(json.dumps(result.get("response")) for result in results),
         )
 
@@ -71,7 +83,10 @@ class Gemini(ProviderApi):
         }
 
     def stream(self, answer: Answer, body: Event) -> Iterator[str]:
-        yield f"data: {json.dumps(self.whole(answer, body))}\r\n\r\n"
+        opening = {"index": 0, "content": {"role": "model", "parts": [{"text": answer.text}]}}
+        first = {"responseId": answer.id, "modelVersion": answer.model, "candidates": [opening]}
+        for chunk in (first, self.whole(replace(answer, text=""), body)):
+            yield f"data: {json.dumps(chunk)}\r\n\r\n"
 
     def error(self, failure: Fail) -> Event:
         status = STATUS_NAMES.get(failure.status, "INTERNAL")
@@ -80,7 +95,13 @@ class Gemini(ProviderApi):
 
 
 def _call(call: ToolUse) -> Event:
-    return {"functionCall": {"id": call.id, "name": call.name, "args": parse(call.arguments_text)}}
+    made = {"id": call.id, "name": call.name, "args": parse(call.arguments_text)}
+    # Some clients drop a call's id, but all send its signature back. That must be base64.
+    return {"functionCall": made, "thoughtSignature": call.id.replace("_", "").ljust(40, "A")}
+
+
+def _call_id(part: Event) -> str:
+    return text(part.get("thoughtSignature")) + text(table(part.get("functionCall")).get("id"))
 
 
 def _usage(tokens: Tokens) -> Event:

@@ -27,7 +27,22 @@ RESULTS = ("function_call_output", "custom_tool_call_output")
 FINISH_REASONS: Mapping[str | None, str] = {"cut_off": "length", "refusal": "content_filter"}
 
 
+def _refusal(status: int, kind: str, code: str, message: str) -> Fail:
+    return Fail(status, message, error={"type": kind, "code": code})
+
+
+REFUSALS = {
+    "no_credit": _refusal(429, "insufficient_quota", "insufficient_quota", "Check your billing."),
+    "spend_cap": _refusal(429, "insufficient_quota", "project_spend_limit_exceeded", "Capped."),
+    "daily_quota": _refusal(429, "requests", "rate_limit_exceeded", "No more requests per day."),
+    "model_denied": _refusal(403, "invalid_request_error", "model_not_found", "Not that model."),
+    "policy": _refusal(200, "invalid_request_error", "misalignment_policy_violation", "Blocked."),
+}
+
+
 class _OpenAI(ProviderApi):
+    refusals = REFUSALS
+
     def environment(self, url: str, key: str) -> Mapping[str, str]:
         return {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": key, "CODEX_API_KEY": key}
 
@@ -44,11 +59,13 @@ class Responses(_OpenAI):
     def question(self, path: str, body: Event) -> Question:
         items = tables(body.get("input"))
         said = [i for i in items if i.get("role") == "user" or i.get("type") == "agent_message"]
+        tools = dict(tool for holder in (body, *items) for tool in _tools(holder))
         return Question(
             model=text(body.get("model")),
             effort=text(table(body.get("reasoning")).get("effort")) or None,
             stream=bool(body.get("stream")),
-            tools=tuple(name for holder in (body, *items) for name in _tool_names(holder)),
+            tools=tuple(tools),
+            freeform_tools=tuple(name for name, kind in tools.items() if kind == "custom"),
             prompt=text(body.get("input")) or "\n".join(map(_said, said)),
             call_ids=tuple(text(i.get("call_id")) for i in items if i.get("type") in CALLS),
             tool_results=tuple(
@@ -79,6 +96,10 @@ class Responses(_OpenAI):
         for number, (kind, data) in enumerate(events):
             yield typed_event(f"response.{kind}", sequence_number=number, **data)
 
+    def streamed_error(self, failure: Fail) -> str:
+        response = {"id": "resp_failed", "status": "failed", **self.error(failure)}
+        return typed_event("response.failed", sequence_number=0, response=response)
+
 
 def _said(item: Event) -> str:
     content = item.get("content")
@@ -88,14 +109,16 @@ def _said(item: Event) -> str:
     )
 
 
-def _tool_names(holder: Event) -> Iterator[str]:
+def _tools(holder: Event) -> Iterator[tuple[str, str]]:
+    """The name and the type of each."""
     for tool in tables(holder.get("tools")):
-        name = text(tool.get("name")) or text(tool.get("type"))
-        if tool.get("type") != "namespace":
-            yield name
+        kind = text(tool.get("type"))
+        name = text(tool.get("name")) or kind
+        if kind != "namespace":
+            yield name, kind
         else:
             prefix = "" if name == "functions" else f"{name}."
-            yield from (prefix + inner for inner in _tool_names(tool))
+            yield from ((prefix + inner, kind) for inner, kind in _tools(tool))
 
 
 def _message(answer: Answer) -> dict[str, Any]:

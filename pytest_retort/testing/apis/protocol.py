@@ -21,6 +21,7 @@ class Question:
     effort: str | None = None
     stream: bool = False
     tools: tuple[str, ...] = ()  # `namespace.name` where the API has namespaces
+    freeform_tools: tuple[str, ...] = ()  # those that take plain text, not JSON
     prompt: str = ""  # all that the user said
     call_ids: tuple[str, ...] = ()  # of the model's earlier tool calls
     tool_results: tuple[str, ...] = ()
@@ -45,12 +46,16 @@ class Answer:
     text: str = ""
     calls: tuple[ToolUse, ...] = ()
     usage: Tokens | None = None
-    ends: str | None = None  # as in a script's Reply
+    # As in a script's Reply.
+    ends: str | None = None
+    delay: float = 0
+    stream_seconds: float = 0
 
 
 class ProviderApi(ABC):
     name: str
     route: str  # a pattern for the paths that it serves
+    refusals: Mapping[str, Fail]  # by the reason of a script's Refuse
 
     @abstractmethod
     def environment(self, url: str, key: str) -> Mapping[str, str]:
@@ -73,6 +78,9 @@ class ProviderApi(ABC):
 
     @abstractmethod
     def error(self, failure: Fail) -> Event: ...
+
+    def streamed_error(self, failure: Fail) -> str:
+        return f"data: {json.dumps(self.error(failure))}\n\n"
 
 
 def typed_event(kind: str, **data: Any) -> str:
