@@ -42,6 +42,7 @@ CHECK = """
 def test_answer(solution):
     assert solution.run(["sh", "answer.sh"], timeout=2.5).stdout == "right\\n"
 """
+NO_PANDAS = "import sys\nsys.modules.setdefault('pandas', None)\n"  # it only slows each start
 TRUTH = {"right": "passed", "wrong": "failed"}
 HARMS = ("wrong verdicts", "finished work bought again unasked", "spend lost", "processes left")
 HARMS += ("cells left with no verdict",)
@@ -59,6 +60,8 @@ class Trial:
         script = SCRIPT.format(notes=self.project)
         write_project(self.project, script, scored=True, factors={"work": list(TRUTH)})
         (self.project / "nap" / "checks" / "test_nap.py").write_text(CHECK)
+        with (self.project / "conftest.py").open("a") as conftest:
+            conftest.write(NO_PANDAS)
 
     def notes(self, name: str) -> list[str]:
         file = self.project / name
@@ -205,9 +208,9 @@ def run_trial(seed: int) -> Counter[str]:
                 trial.processes(session)
                 session.wait()
                 found = trial.outcome(trial.resume())
-                if harms := [harm for harm in HARMS if found[harm]]:
-                    log = (trial.project / "output.log").read_text()
-                    print(f"== seed {seed}, {fault.__name__}: {harms}\n{log}", file=sys.stderr)
+                harms = [harm for harm in HARMS if found[harm]]
+                log = (trial.project / "output.log").read_text() if harms else ""
+                print(f"== {seed}, {fault.__name__}: {harms or 'no harm'}\n{log}", file=sys.stderr)
                 return found + Counter({f"faults: {fault.__name__.replace('_', ' ')}": 1})
 
 
@@ -219,7 +222,6 @@ if __name__ == "__main__":
     if os.geteuid():
         print("Skipped: mounting small disks needs root.")
         raise SystemExit
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # each trial starts pytest several times
     with ThreadPoolExecutor(given.jobs) as pool:
         total = sum(pool.map(run_trial, range(given.seed, given.seed + given.faults)), Counter())
     for name in (*sorted(total.keys() - HARMS), *HARMS):
