@@ -18,7 +18,7 @@ from pytest_retort.scoring.ids import bare, names
 from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.scoring.judge.model import judge_for, total_usage
 from pytest_retort.scoring.judge.protocol import JudgeFailed
-from pytest_retort.scoring.preflight import check_task
+from pytest_retort.scoring.task_check import check_task
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.attempt import Attempt, Usage
 from pytest_retort.values.cell import JudgeSettings

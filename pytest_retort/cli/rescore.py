@@ -19,7 +19,7 @@ from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.running.registry import Registry, load_registry
 from pytest_retort.scoring.judge.connection import judge_connection
-from pytest_retort.scoring.preflight import check_task
+from pytest_retort.scoring.task_check import check_task
 from pytest_retort.store.database import Store
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.task.load import load_task

@@ -20,7 +20,8 @@ REPORTED = {
     CRASHED: r"SIG(SEGV|ABRT|BUS)|killed by signal",
     TIMEOUT: r"(?i:\bhung\b|timed out|did not finish|deadline exceeded|timeout (of|after|exceeded))"
     r"|Timeout(Error|Expired|Exception)|(Read|Connect)Timeout",
-    "a failed install": r"did not install|could not be installed|build\.sh exited",
+    "a failed install": r"did not install|could not be installed"
+    r"|build\.sh exited(?s:.*)(npm error|No matching distribution|(?i:download|fetch))",
     "a full disk": r"No space left on device|ENOSPC|disk is full",
 }
 

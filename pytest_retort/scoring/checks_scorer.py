@@ -11,8 +11,8 @@ from pytest_retort.digests import digest, file_digest
 from pytest_retort.errors import BenchError
 from pytest_retort.scoring.judge.model import judge_for
 from pytest_retort.scoring.measures.protocol import Measure
-from pytest_retort.scoring.preflight import check_task
 from pytest_retort.scoring.score import score_work
+from pytest_retort.scoring.task_check import check_task
 from pytest_retort.values.attempt import Attempt
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.score import Score

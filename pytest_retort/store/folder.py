@@ -67,7 +67,8 @@ class RunFolder:
             launch = replace(launch, result=replace(launch.result, steps=()))
         write_value(self.record, launch, durable=durable)
         if not launch.imported:
-            with suppress(BenchError):
+            with suppress(BenchError, OSError):
+                self.record_copy.unlink(missing_ok=True)  # none is better than an outdated one
                 write_value(self.record_copy, launch, durable=False)
 
     def repair(self) -> bool:

@@ -14,6 +14,7 @@ from pytest_retort.errors import BenchError
 from pytest_retort.git import plain_git
 from pytest_retort.languages.authored import walk
 from pytest_retort.trees import grant_access, is_folder, remove, why_not_entered
+from pytest_retort.values.verdict import POORER_COPY
 from pytest_retort.workspace.changes import is_unchanged, removed_files
 from pytest_retort.workspace.copying import clear_place, copy_entry, plain_mode, tree_files
 from pytest_retort.workspace.layout import Workspace
@@ -148,7 +149,7 @@ def _manifest(folder: Path) -> Any:
         manifest = json.loads((folder / MANIFEST).read_text())
         manifest["removed"]
     except (OSError, ValueError, LookupError, TypeError) as error:
-        raise BenchError(f"{folder} holds no whole archive of the work") from error
+        raise BenchError(f"{POORER_COPY}: {folder / MANIFEST} is damaged or gone") from error
     return manifest
 
 

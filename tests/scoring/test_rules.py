@@ -9,9 +9,9 @@ from pytest_retort.errors import BadInput, BenchError
 from pytest_retort.scoring.checks_scorer import ChecksScorer
 from pytest_retort.scoring.given import Overlay
 from pytest_retort.scoring.judge.protocol import Answer, JudgeFailed, merge
-from pytest_retort.scoring.preflight import check_task
 from pytest_retort.scoring.requirements import decide, in_words
 from pytest_retort.scoring.suites import HiddenFiles
+from pytest_retort.scoring.task_check import check_task
 from pytest_retort.values.score import CaseResult, Judgement, RequirementResult, Score, SuiteResult
 from pytest_retort.values.task import Requirement
 from pytest_retort.workspace.prompt import second_try_note

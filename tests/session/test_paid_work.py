@@ -91,6 +91,15 @@ def test_a_poorer_copy_gives_an_error_and_is_bought_again_only_when_told(project
     assert project.run("--retort-resume=changed").code == 0
 
 
+@pytest.mark.parametrize("file", ["archive.json", "work/greeting"])
+def test_a_damaged_archive_gives_an_error_and_names_the_way_on(project, file):
+    stopped_before_scoring(project)
+    (run_folder(project) / file).write_text("")
+    assert "--retort-resume=changed" in project.run("--retort-resume").output
+    assert project.column("status") == ["error"]
+    assert project.run("--retort-resume=changed").code == 0
+
+
 def test_a_wrong_answer_in_a_whole_copy_fails(project):
     project.agent("mkdir .pytest_cache; echo > .pytest_cache/x")
     stopped_before_scoring(project)

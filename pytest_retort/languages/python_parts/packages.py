@@ -22,6 +22,7 @@ from pytest_retort.languages.python_parts.venv import (
     template_of,
     venv_of,
 )
+from pytest_retort.values.verdict import POORER_COPY
 
 SEEDS_BROKEN = "uninstallable"  # in the cell's private folder
 FOLDER_NAME = re.compile(r"([A-Za-z0-9][\w.-]*)-(\d[\w.!+]*)\.dist-info")
@@ -129,7 +130,8 @@ def restore(site: Site, frozen: str) -> None:
     try:
         install(site, venv_of(site), ["--no-deps", "--requirement", file], cwd=site.path)
     except InstallFailed as error:
-        raise BenchError(f"the run's dependencies could not be restored: {error}") from error
+        problem = f"{POORER_COPY}: the run's dependencies could not be restored: {error}"
+        raise BenchError(problem) from error
 
 
 @dataclass(frozen=True)
