@@ -28,6 +28,7 @@ from pytest_retort.scheduling.race import Race
 from pytest_retort.scheduling.recorder import Recorder
 from pytest_retort.scheduling.resume import Resumption
 from pytest_retort.scheduling.state import CellState
+from pytest_retort.scoring.protocol import VERSION_PART
 from pytest_retort.store.database import Store
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.names import cell_name
@@ -134,6 +135,15 @@ class SessionPlan:
             yield "resume: a cell that fails its new score gets its second try, which is paid for"
         kept = [state for state in self.states if state.step != "launch"]
         yield from dict.fromkeys(self._version_lines(kept))
+        if older := sum(map(self._has_older_score, kept)):
+            yield (
+                f"resume: {plural(older, 'verdict')} came from another version of our scoring; "
+                "`retort rescore` applies today's"
+            )
+
+    def _has_older_score(self, state: CellState) -> bool:
+        now = self._context.fingerprints.scoring(state.cell).get(VERSION_PART)
+        return state.step == "report" and state.runs[-1].scoring_bench.get(VERSION_PART, now) != now
 
     def _version_lines(self, kept: Sequence[CellState]) -> Iterator[str]:
         toolchains = {}

@@ -11,6 +11,7 @@ from pytest_retort.launch.fingerprint import PART_NAMES
 from pytest_retort.planning.history import EarlierResults
 from pytest_retort.reports.figures import dollars, listing, plural
 from pytest_retort.scheduling.state import CellState
+from pytest_retort.scoring.protocol import VERSION_PART
 from pytest_retort.store.cells import CellResult
 from pytest_retort.values.attempt import Ending
 from pytest_retort.values.cell import Cell
@@ -63,7 +64,10 @@ class Resumption:
         last = result.runs[-1]
         # A score that a user's fixture made has no fingerprint, and is not ours to redo.
         before = last.scoring_bench
-        is_stale = before and before != self.scoring_fingerprint(state.cell)
+        is_stale = before and any(
+            before.get(part) != now and part != VERSION_PART  # an upgrade must pay no judge again
+            for part, now in self.scoring_fingerprint(state.cell).items()
+        )
         is_given_up = self.rerun_changed and (last.reason or "").startswith(POORER_COPY)
         can_be_scored = _is_finished(last) and last.archived and not is_given_up
         if can_be_scored and (last.status not in VERDICTS or is_stale):

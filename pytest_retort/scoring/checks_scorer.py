@@ -11,6 +11,7 @@ from pytest_retort.digests import digest, file_digest
 from pytest_retort.errors import BenchError
 from pytest_retort.scoring.judge.model import judge_for
 from pytest_retort.scoring.measures.protocol import Measure
+from pytest_retort.scoring.protocol import VERSION_PART
 from pytest_retort.scoring.score import score_work
 from pytest_retort.scoring.task_check import check_task
 from pytest_retort.values.attempt import Attempt
@@ -44,7 +45,7 @@ class ChecksScorer:
             [_contents(folder) if folder else None for folder in folders],
         )
         judge = f"{cell.judge.profile.kind}:{cell.judge.model}" if cell.judge else "none"
-        return {"checks": checks, "judge": judge, "scoring": SCORING_VERSION}
+        return {"checks": checks, "judge": judge, VERSION_PART: SCORING_VERSION}
 
     def score(
         self, cell: Cell, workspace: Workspace, attempt: Attempt, folder: Path, redactor: Redactor

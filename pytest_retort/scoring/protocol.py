@@ -12,13 +12,15 @@ from pytest_retort.values.cell import Cell
 from pytest_retort.values.score import Score
 from pytest_retort.workspace.layout import Workspace
 
+VERSION_PART = "scoring"  # of a fingerprint: the version of the scorer's own rules
+
 
 class Scorer(Protocol):
     def check(self, cell: Cell) -> None:
         """Before any spend: raises if this cell's work could not be scored here."""
 
     def fingerprint(self, cell: Cell) -> Mapping[str, str]:
-        """What would make two scores unlike, part by part. A resume scores again if it changes."""
+        """What makes two scores unlike. A resume scores again if any but the version changes."""
 
     def score(
         self, cell: Cell, workspace: Workspace, attempt: Attempt, folder: Path, redactor: Redactor

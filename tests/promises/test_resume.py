@@ -19,3 +19,4 @@ def test_an_experiment_of_release_1_resumes(tmp_path):
     rows = [(row["status"], row["cost_usd"]) for row in project.rows("results")]
     assert rows == [("passed", 2), ("failed", 2), ("passed", 2), ("passed", 2)]
     assert "Total spend: $2.00 in 1 launch" in result.output
+    assert "2 verdicts kept, 1 to score from the archive, 1 to run" in result.output
