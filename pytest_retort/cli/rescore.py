@@ -14,7 +14,7 @@ from pytest_retort.cli.options import add_report_options, selection_from
 from pytest_retort.cli.output import no_runs, print_document
 from pytest_retort.errors import BadInput
 from pytest_retort.launch.context import RunContext
-from pytest_retort.launch.scoring import rescore
+from pytest_retort.launch.scoring import rescore, store_rescore
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.running.registry import Registry, load_registry
@@ -131,11 +131,8 @@ def _rescore(
     before: Run, folder: RunFolder, cell: Cell, context: RunContext, store: Store
 ) -> dict[str, Any]:
     score = rescore(folder, cell, context)
-    after = before
-    # A fault of ours must not take a verdict away; but what a judge cost is always recorded.
-    if not score.error or score.judgement:
-        folder.add_score(score)
-        after = store.ingest(folder)
+    store_rescore(folder, score)
+    after = store.ingest(folder)
     return {
         "id": before.id,
         "task": before.task,

@@ -11,6 +11,7 @@ from pytest_retort.scoring.build import SCRIPT
 from pytest_retort.scoring.measures.run import written_files
 from pytest_retort.scoring.score import DEPENDENCIES
 from pytest_retort.store.folder import RunFolder
+from pytest_retort.trees import files_below
 from pytest_retort.values.score import Score
 from pytest_retort.workspace.archive import not_archived, restore_work, ways_poorer
 from pytest_retort.workspace.layout import TOOLCHAIN, Workspace
@@ -43,6 +44,10 @@ def shortfalls(
     same_checks = any(each.bench == score.bench for each in folder.scores() if not each.error)
     if before and now and before != now and (same_checks or _numbers(now) < _numbers(before)):
         found.append(f"the toolchain is {now}, and the run's was {before}")
+    old_place = f"/{folder.path.name}/".encode()
+    for file in files_below(folder.work):
+        if not file.is_symlink() and old_place in file.read_bytes():
+            found.append(f"{file.name} names the workspace's path, which is now another")
     # Most work has build output and dependencies, which are made again: they need evidence.
     scripts = [
         run for run in files_like(workspace.path, "run.sh") if not run.with_name(SCRIPT).exists()

@@ -48,7 +48,13 @@ def score(
         raise BenchError(attempt.detail)
     redactor = context.registry.redactor_for(cell)
     first = _score_once(cell, workspace, attempt, context, folder, redactor)
-    return _confirmed(first, cell, attempt, context, RunFolder(folder))
+    try:
+        return _confirmed(first, cell, attempt, context, RunFolder(folder))
+    except KeyboardInterrupt:
+        if first.score.judgement:  # which is paid for
+            unconfirmed = replace(first.score, error="it was stopped before its second scoring")
+            RunFolder(folder).add_score(redactor.value(unconfirmed))
+        raise
 
 
 def rescore(folder: RunFolder, cell: Cell, context: RunContext) -> Score:
@@ -63,6 +69,19 @@ def rescore(folder: RunFolder, cell: Cell, context: RunContext) -> Score:
     if first.shortfalls and failed_parts(first.score) - known:
         return replace(first.score, error=f"{POORER_COPY}: {first.shortfalls}")
     return _confirmed(first, cell, attempt, context, folder)
+
+
+def store_rescore(folder: RunFolder, new: Score) -> bool:
+    """Whether the run keeps its verdict, since the harness failed. A judge's cost is kept too."""
+    last = next(reversed(folder.scores()), None)
+    is_unreadable_reply = new.judgement and not (new.error or "").startswith(POORER_COPY)
+    if not new.error or last is None or last.error or is_unreadable_reply:
+        folder.add_score(new)
+        return False
+    if new.judgement:
+        paid = replace(last.judgement or new.judgement, usage=new.judgement.usage)
+        folder.add_score(replace(last, judgement=paid))
+    return True
 
 
 def _score_once(

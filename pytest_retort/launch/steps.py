@@ -19,7 +19,7 @@ from pytest_retort.pauses import pause_clock
 from pytest_retort.process import run_program
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Attempt, Ending, Stop, Usage
-from pytest_retort.values.cell import Cell
+from pytest_retort.values.cell import Cell, Limits
 from pytest_retort.values.verdict import SCORED_ENDINGS
 from pytest_retort.workspace.archive import MAX_FILE_BYTES, restore_work
 from pytest_retort.workspace.layout import Workspace
@@ -109,7 +109,7 @@ def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Jo
         job = Job(cell=cell, workspace=workspace, box=box, folder=folder, progress=progress)
         with MachineWatch(workspace.spec.root) as watch:
             attempt = agent.run(job)
-        attempt = _as_watched(attempt, watch)
+        attempt = _as_watched(attempt, watch, cell.limits, clock.running_time() - started)
         journal.note(disk_was_full=watch.disk_was_full)
         journal.note_disturbances("agent", watch.disturbances)
         record_attempt(cell, workspace, attempt, context, journal)
@@ -118,8 +118,8 @@ def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Jo
     return attempt
 
 
-def _as_watched(attempt: Attempt, watch: MachineWatch) -> Attempt:
-    """Its time and ending, given what the machine did meanwhile."""
+def _as_watched(attempt: Attempt, watch: MachineWatch, limits: Limits, seconds: float) -> Attempt:
+    """Its time and ending, given what the machine did meanwhile. `seconds` leaves out pauses."""
     if watch.work_filled_disk and watch.is_full and attempt.ending in SCORED_ENDINGS:
         for file, size in watch.filling.items():
             if size > MAX_FILE_BYTES:  # it would not be archived, and the record needs room
@@ -129,7 +129,10 @@ def _as_watched(attempt: Attempt, watch: MachineWatch) -> Attempt:
         return attempt
     # What it had started may have gone on meanwhile, so nobody knows how long it worked.
     attempt = replace(attempt, duration_seconds=None)
-    if attempt.ending in (Ending.TIME_LIMIT, Ending.STALL_LIMIT):
+    had_its_time = seconds >= 60 * (limits.timeout_minutes or 0)
+    if attempt.ending == Ending.STALL_LIMIT or (
+        attempt.ending == Ending.TIME_LIMIT and not had_its_time
+    ):
         detail = f"{attempt.detail}, but {watch.disturbances}"
         return replace(attempt, ending=Ending.INTERRUPTED, detail=detail)
     return attempt

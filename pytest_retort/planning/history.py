@@ -20,7 +20,7 @@ class EarlierResults:
         """`cells` are the matrix's: a result with the node id of one is no other's."""
         self._by_levels: dict[CellKey, list[CellResult]] = defaultdict(list)
         self._as_typed: dict[CellKey, list[CellResult]] = defaultdict(list)
-        results = cell_results(run for run in runs if not run.imported_from)
+        results = cell_results((run for run in runs if not run.imported_from), by_node_id=True)
         owners = set(map(typed_key, cells)) if results else ()
         for result in results:
             typed = cell_key(result.task, result.run.factors, result.replicate)

@@ -28,7 +28,7 @@ OWN = (
 
 
 def latest_result(state: CellState) -> CellResult:
-    return cell_results(state.runs)[-1]
+    return cell_results(state.runs, by_node_id=True)[-1]
 
 
 def outcome_without_run(state: CellState, status: str, reason: str) -> Outcome:

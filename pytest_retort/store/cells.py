@@ -107,18 +107,26 @@ class CellResult:
         return sum((run.cost_usd or 0) + (run.judge_cost_usd or 0) for run in self.runs)
 
 
-def cell_results(runs: Iterable[Run]) -> list[CellResult]:
-    """Oldest first. A replicate that was run afresh, and not resumed, is a result of its own."""
+def cell_results(runs: Iterable[Run], *, by_node_id: bool = False) -> list[CellResult]:
+    """Oldest first. A replicate that was run afresh, and not resumed, is a result of its own.
+
+    So is a launch to which a fixture gave other levels than the one before, unless `by_node_id`.
+    """
     chains: list[tuple[Stack, list[Run]]] = []
     by_cell: dict[tuple[str, str, Stack, int], list[list[Run]]] = defaultdict(list)
+    by_typed: dict[tuple[str, CellKey], list[list[Run]]] = defaultdict(list)
     for run in sorted(runs, key=lambda run: (run.started_at or "", run.launch, run.attempt)):
         stack = tuple(levels_of(run).items())
         earlier = by_cell[run.experiment, run.task, stack, run.replicate]
-        if chain := _continued_by(run, earlier):
+        typed = []
+        if by_node_id:
+            typed = by_typed[run.experiment, cell_key(run.task, run.factors, run.replicate)]
+        if chain := _continued_by(run, earlier + typed):
             chain.append(run)
         else:
-            earlier.append([run])
-            chains.append((stack, earlier[-1]))
+            chains.append((stack, chain := [run]))
+            earlier.append(chain)
+            typed.append(chain)
     return [_fold(stack, chain) for stack, chain in chains]
 
 

@@ -68,3 +68,18 @@ def test_an_override_of_the_attempt_changes_the_row_and_the_archive(project):
 
     assert project.column("status", "cost_usd", "archived") == [("passed", 7, 1), ("error", 1, 1)]
     assert len(list(project.path.glob(".retort/runs/*/work/note"))) == 2
+
+
+def test_a_second_try_with_another_model_is_not_bought_again(project):
+    project.add_to_conftest("""
+        from dataclasses import replace
+
+        @pytest.fixture
+        def retort_cell(retort_cell):
+            return replace(retort_cell, model="big") if retort_cell.earlier else retort_cell
+    """)
+    project.agent("[ $RETORT_ATTEMPT = 1 ] || solve")
+    project.matrix(factors={"model": "small"}, attempts=2)
+    project.run()
+    assert project.run("--retort-resume").code == 0
+    assert project.column("model", "status") == [("small", "failed"), ("big", "passed")]

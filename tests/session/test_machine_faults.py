@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -73,10 +74,12 @@ def freeze(session, seconds):
     own = psutil.Process(session.pid)
     processes = [own, *own.children(recursive=True)]
     for process in processes:
-        process.suspend()
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()
     time.sleep(seconds)
     for process in processes:
-        process.resume()
+        with suppress(psutil.NoSuchProcess):
+            process.resume()
 
 
 def test_a_machine_that_freezes_in_a_check_fails_nothing(project):
@@ -132,6 +135,22 @@ def test_a_pause_counts_against_no_limit_and_leaves_the_time_unknown(project, pa
     assert "paused" in project.finish(session).output
     assert project.column("status", "duration_seconds") == [("passed", None)]
     assert (state == psutil.STATUS_STOPPED) == (number == signal.SIGTSTP)
+
+
+def test_an_agent_that_hangs_fails_despite_a_pause(project):
+    session = start_working(project)
+    freeze(session, 2.5)
+    project.finish(session)
+    assert project.column("status", "ending") == [("failed", "time_limit")]
+
+
+def test_an_agent_killed_under_its_wrapper_has_not_failed(project):
+    project.agent("""sh -c 'echo $$ > "$0/pid"; exec sleep 60' "$HERE"; exit""")
+    session = project.start()
+    wait_until(lambda: (project.path / "pid").exists() and (project.path / "pid").read_text())
+    os.kill(int((project.path / "pid").read_text()), signal.SIGKILL)
+    project.finish(session)
+    assert project.column("status") == ["interrupted"]
 
 
 @pytest.mark.parametrize("fill", ["space", "inodes"])

@@ -100,6 +100,16 @@ def test_a_damaged_archive_gives_an_error_and_names_the_way_on(project, file):
     assert project.run("--retort-resume=changed").code == 0
 
 
+def test_work_that_names_its_own_path_is_not_failed_in_another(project):
+    check = 'def test_it(solution):\n    assert solution.run(["sh", "go.sh"]).stdout == "hello\\n"'
+    project.write("greet/checks/test_greet.py", check)
+    project.agent('solve; echo "cat $PWD/greeting" > go.sh')
+    project.run()
+    project.write("greet/checks/test_greet.py", f"{check}  # edited")
+    assert "go.sh names the workspace's path" in project.run("--retort-resume").output
+    assert list(project.cases().values()) == ["error"] and project.column("status") == ["passed"]
+
+
 def test_a_wrong_answer_in_a_whole_copy_fails(project):
     project.agent("mkdir .pytest_cache; echo > .pytest_cache/x")
     stopped_before_scoring(project)

@@ -184,9 +184,9 @@ class _AgentRun:
         code = self._exit_code
         if self._reader.done or not code:
             return None
-        if -code in OUTSIDE_SIGNALS or (
-            self._reader.gives_result and code - 128 in OUTSIDE_SIGNALS
-        ):
+        # A wrapper script may end with the code of a server that it stopped, but not by SIGKILL.
+        of_a_child = OUTSIDE_SIGNALS if self._reader.gives_result else (signal.SIGKILL,)
+        if -code in OUTSIDE_SIGNALS or code - 128 in of_a_child:
             name = signal.Signals(-code if code < 0 else code - 128).name
             return Stop(ending=Ending.INTERRUPTED, detail=f"the agent was ended by {name}")
         if not self._reader.gives_result:
