@@ -153,6 +153,12 @@ def test_an_agent_killed_under_its_wrapper_has_not_failed(project):
     assert project.column("status") == ["interrupted"]
 
 
+def test_an_agent_does_not_go_on_once_its_supervisor_is_killed(project):
+    project.agent('kill -9 $PPID; sleep 1; touch "$HERE/went-on"')
+    project.run()
+    assert project.column("status") == ["error"] and not (project.path / "went-on").exists()
+
+
 @pytest.mark.parametrize("fill", ["space", "inodes"])
 def test_a_disk_that_is_full_while_the_agent_writes_is_an_error(project, small_disk, fill):
     disk = small_disk(project.workspaces)

@@ -165,7 +165,8 @@ class Channel:
 class Reaper:
     """Reaps this process's children, and ends its tree."""
 
-    def __init__(self, linux: bool, channel: Channel) -> None:
+    def __init__(self, linux: bool, channel: Channel, *, is_supervisor: bool = False) -> None:
+        self.is_supervisor = is_supervisor
         self.tree = ProcessTree() if linux else PortableProcessTree()
         self.channel = channel
         self.program: int | None = None
@@ -184,6 +185,15 @@ class Reaper:
                     returncode = os.waitstatus_to_exitcode(ended[1])
                     self.leave_note(returncode)
                     self.channel.send(returncode=returncode)
+                elif self.is_supervisor and os.WIFSIGNALED(ended[1]):
+                    # A reaper was killed. Its program would run on, and spend, with none to see.
+                    self.signal_each(self.tree.members(), signal.SIGKILL)
+
+    @staticmethod
+    def signal_each(pids: Iterable[int], number: int) -> None:
+        for pid in pids:
+            with suppress(OSError):
+                os.kill(pid, number)
 
     def before_signal(self) -> None:
         """At the last moment, so that a program which has just ended counts as unsignalled."""
@@ -217,9 +227,7 @@ class Reaper:
             members = targets = self.tree.members()
             while members:
                 self.before_signal()
-                for pid in targets:
-                    with suppress(OSError):
-                        os.kill(pid, number)
+                self.signal_each(targets, number)
                 if time.monotonic() >= deadline:
                     break
                 self.sleep(0.05)
@@ -304,7 +312,7 @@ def supervise(control: socket.socket, linux: bool) -> None:
         signal.signal(number, lambda *_: None)
     if linux:
         rename_process()
-    reaper = Reaper(linux, Channel(control))
+    reaper = Reaper(linux, Channel(control), is_supervisor=True)
     with suppress(OSError):
         control.sendall(b".")
         while True:
