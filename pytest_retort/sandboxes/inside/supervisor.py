@@ -73,7 +73,7 @@ class ProcessTree:
         self.marks: dict[str, str] = {}
         prctl(PR_SET_CHILD_SUBREAPER, 1)
 
-    def members(self) -> set[int]:
+    def members(self, spared: Iterable[int] = ()) -> set[int]:
         try:
             os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
         except ChildProcessError:
@@ -82,7 +82,11 @@ class ProcessTree:
         for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208
             with suppress(OSError, IndexError):
                 parents[int(name)] = int(stat_fields(name)[1])
-        return with_descendants([os.getpid()], parents) - {os.getpid()}
+        return (
+            with_descendants([os.getpid()], parents)
+            - with_descendants(spared, parents)
+            - {os.getpid()}
+        )
 
 
 class PortableProcessTree(ProcessTree):
@@ -92,7 +96,7 @@ class PortableProcessTree(ProcessTree):
         self.marks = {MARKER: os.urandom(12).hex()}
         self.born = time.time()
 
-    def members(self) -> set[int]:
+    def members(self, spared: Iterable[int] = ()) -> set[int]:
         parents, young = {}, []
         for line in self.ps("-A", "-o", "pid=", "-o", "ppid=", "-o", "stat=", "-o", "etime="):
             pid, parent, state, age = line.split()
@@ -108,7 +112,7 @@ class PortableProcessTree(ProcessTree):
         with_environment = "-Eww" if sys.platform == "darwin" else "eww"
         listing = self.ps(with_environment, "-o", "pid=", "-o", "command=", "-p", ",".join(young))
         ours.update(int(line.split()[0]) for line in listing if self.marks[MARKER] in line)
-        return with_descendants(ours, parents) - {os.getpid()}
+        return with_descendants(ours, parents) - with_descendants(spared, parents) - {os.getpid()}
 
     @staticmethod
     def ps(*args: str) -> list[str]:
@@ -165,8 +169,8 @@ class Channel:
 class Reaper:
     """Reaps this process's children, and ends its tree."""
 
-    def __init__(self, linux: bool, channel: Channel, *, is_supervisor: bool = False) -> None:
-        self.is_supervisor = is_supervisor
+    def __init__(self, linux: bool, channel: Channel) -> None:
+        self.forks: set[int] = set()  # of the supervisor, one for each request
         self.tree = ProcessTree() if linux else PortableProcessTree()
         self.channel = channel
         self.program: int | None = None
@@ -185,9 +189,10 @@ class Reaper:
                     returncode = os.waitstatus_to_exitcode(ended[1])
                     self.leave_note(returncode)
                     self.channel.send(returncode=returncode)
-                elif self.is_supervisor and os.WIFSIGNALED(ended[1]):
-                    # A reaper was killed. Its program would run on, and spend, with none to see.
-                    self.signal_each(self.tree.members(), signal.SIGKILL)
+                elif ended[0] in self.forks:
+                    self.forks.remove(ended[0])
+                    if os.WIFSIGNALED(ended[1]):  # its program would run on, and spend, unseen
+                        self.signal_each(self.tree.members(self.forks), signal.SIGKILL)
 
     @staticmethod
     def signal_each(pids: Iterable[int], number: int) -> None:
@@ -312,7 +317,7 @@ def supervise(control: socket.socket, linux: bool) -> None:
         signal.signal(number, lambda *_: None)
     if linux:
         rename_process()
-    reaper = Reaper(linux, Channel(control), is_supervisor=True)
+    reaper = Reaper(linux, Channel(control))
     with suppress(OSError):
         control.sendall(b".")
         while True:
@@ -329,7 +334,7 @@ def supervise(control: socket.socket, linux: bool) -> None:
 def fork_for(fds: list[int], supervisor: Reaper, linux: bool) -> None:
     channel = Channel(socket.socket(fileno=fds[0]))
     try:
-        if os.fork() == 0:
+        if (pid := os.fork()) == 0:
             try:
                 supervisor.channel.connection.close()
                 for fd in fds:
@@ -337,6 +342,7 @@ def fork_for(fds: list[int], supervisor: Reaper, linux: bool) -> None:
                 answer(channel, fds[1:], linux)
             finally:
                 os._exit(0)
+        supervisor.forks.add(pid)
     except OSError as error:  # the limit on processes
         channel.send(error=error.strerror, errno=error.errno, about=None)
     channel.connection.close()
