@@ -196,7 +196,7 @@ class Reaper:
 
     @staticmethod
     def signal_each(pids: Iterable[int], number: int) -> None:
-        for pid in pids:
+        for pid in sorted(pids):  # parents first, so that none acts on the end of its child
             with suppress(OSError):
                 os.kill(pid, number)
 
