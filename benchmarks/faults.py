@@ -140,7 +140,8 @@ def pause(trial: Trial, session: subprocess.Popen[bytes]) -> None:
 def full_disk(trial: Trial, session: subprocess.Popen[bytes]) -> None:
     filler = trial.chance.choice([trial.results, trial.workspaces]) / "filler"
     with suppress(OSError), filler.open("wb") as file:
-        os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(filler.parent).free)
+        while free := shutil.disk_usage(filler.parent).free:  # in steps, since others write too
+            os.posix_fallocate(file.fileno(), filler.stat().st_size, max(free // 2, 4096))
     time.sleep(trial.chance.uniform(0.1, 1.5))
     filler.unlink(missing_ok=True)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from pytest_retort.cli.options import add_report_options, selection_from
 from pytest_retort.cli.output import no_runs, print_document
 from pytest_retort.errors import BadInput
 from pytest_retort.launch.context import RunContext
-from pytest_retort.launch.scoring import rescore, store_rescore
+from pytest_retort.launch.scoring import rescore
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.running.registry import Registry, load_registry
@@ -27,8 +28,9 @@ from pytest_retort.task.local_material import with_sources
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
 from pytest_retort.values.run import Launch, Run
+from pytest_retort.values.score import Score
 from pytest_retort.values.task import Task
-from pytest_retort.values.verdict import SCORED_ENDINGS
+from pytest_retort.values.verdict import POORER_COPY, SCORED_ENDINGS
 
 COLUMNS = [
     Column("id", "Run"),
@@ -131,7 +133,7 @@ def _rescore(
     before: Run, folder: RunFolder, cell: Cell, context: RunContext, store: Store
 ) -> dict[str, Any]:
     score = rescore(folder, cell, context)
-    store_rescore(folder, score)
+    _store(folder, score)
     after = store.ingest(folder)
     return {
         "id": before.id,
@@ -142,6 +144,16 @@ def _rescore(
         "broke": bool(score.error),
         "reason": f"could not be scored: {score.error}" if score.error else after.reason or "",
     }
+
+
+def _store(folder: RunFolder, new: Score) -> None:
+    """A harness fault takes no verdict away, but what a judge cost is always recorded."""
+    last = next(reversed(folder.scores()), None)
+    if new.judgement and last and (new.error or "").startswith(POORER_COPY):
+        paid = replace(last.judgement or new.judgement, usage=new.judgement.usage)
+        folder.add_score(replace(last, judgement=paid))
+    elif new.judgement or not new.error:
+        folder.add_score(new)
 
 
 def _document(rows: Sequence[dict[str, Any]], passed_over: int, format: str) -> Document:

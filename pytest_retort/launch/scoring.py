@@ -71,19 +71,6 @@ def rescore(folder: RunFolder, cell: Cell, context: RunContext) -> Score:
     return _confirmed(first, cell, attempt, context, folder)
 
 
-def store_rescore(folder: RunFolder, new: Score) -> bool:
-    """Whether the run keeps its verdict, since the harness failed. A judge's cost is kept too."""
-    last = next(reversed(folder.scores()), None)
-    is_unreadable_reply = new.judgement and not (new.error or "").startswith(POORER_COPY)
-    if not new.error or last is None or last.error or is_unreadable_reply:
-        folder.add_score(new)
-        return False
-    if new.judgement:
-        paid = replace(last.judgement or new.judgement, usage=new.judgement.usage)
-        folder.add_score(replace(last, judgement=paid))
-    return True
-
-
 def _score_once(
     cell: Cell,
     workspace: Workspace,

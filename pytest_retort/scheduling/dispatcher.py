@@ -125,12 +125,12 @@ class Dispatcher:
             self._settle(state, self.admission.next_step(state, attempt) if attempt else "")
             return state.outcome
 
-    def abandon(self, name: str, reason: str, status: str = "skipped") -> Outcome:
-        """The cell was skipped before its agent started, or its archive got no new score."""
+    def abandon(self, name: str, reason: str) -> Outcome:
+        """The cell was skipped before its agent started."""
         with self.lock:
             self._finish(name)
             state = self.states[name]
-            state.outcome = outcome_without_run(state, status, reason)
+            state.outcome = outcome_without_run(state, "skipped", reason)
             return state.outcome
 
     def interrupt(self, reason: str) -> None:

@@ -39,7 +39,7 @@ class Link(Protocol):
 
     def finish(self, name: str, problem: str = "") -> Outcome | None: ...
 
-    def abandon(self, name: str, reason: str, status: str = "skipped") -> Outcome: ...
+    def abandon(self, name: str, reason: str) -> Outcome: ...
 
     def interrupt(self, reason: str) -> None: ...
 
@@ -81,8 +81,8 @@ class ChannelLink:
         outcome = self._call("finish", name, problem)
         return from_plain(Outcome, outcome) if outcome else None
 
-    def abandon(self, name: str, reason: str, status: str = "skipped") -> Outcome:
-        return from_plain(Outcome, self._call("abandon", name, reason, status))
+    def abandon(self, name: str, reason: str) -> Outcome:
+        return from_plain(Outcome, self._call("abandon", name, reason))
 
     def interrupt(self, reason: str) -> None:
         self._call("interrupt", reason)

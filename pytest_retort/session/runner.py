@@ -15,7 +15,7 @@ import pytest
 from pytest_retort.errors import BenchError, CellFailed, MissingProgram, RetortError
 from pytest_retort.launch.journal import Journal, LaunchRequest, Listener
 from pytest_retort.launch.record import record_error
-from pytest_retort.launch.scoring import rescore, store_rescore
+from pytest_retort.launch.scoring import rescore
 from pytest_retort.scheduling.state import Order, Outcome
 from pytest_retort.session import internals
 from pytest_retort.session.experiment import Experiment
@@ -194,9 +194,7 @@ class CellRunner:
         try:
             with self._interruption.breakable():
                 score = rescore(folder, self._experiment.cells[order.name], context)
-            if store_rescore(folder, score):
-                reason = f"it keeps its earlier verdict, and was not scored again: {score.error}"
-                return self._link().abandon(order.name, reason, "error")
+            folder.add_score(score)  # an error too: a verdict from other checks must not count
         except KeyboardInterrupt as stop:
             return self._link().abandon(order.name, f"not scored: {stop}")
         except BenchError as unwritable:

@@ -107,7 +107,7 @@ def test_work_that_names_its_own_path_is_not_failed_in_another(project):
     project.run()
     project.write("greet/checks/test_greet.py", f"{check}  # edited")
     assert "go.sh names the workspace's path" in project.run("--retort-resume").output
-    assert list(project.cases().values()) == ["error"] and project.column("status") == ["passed"]
+    assert list(project.cases().values()) == ["error"] and project.column("status") == ["error"]
 
 
 def test_a_wrong_answer_in_a_whole_copy_fails(project):

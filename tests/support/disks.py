@@ -25,6 +25,8 @@ class SmallDisk:
             for number in itertools.count():
                 with (filler / str(number)).open("wb") as file:
                     if kind == "space":
-                        os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(filler).free)
+                        os.posix_fallocate(
+                            file.fileno(), 0, shutil.disk_usage(filler).free // 2 + 1
+                        )
         yield
         shutil.rmtree(filler)
