@@ -217,14 +217,17 @@ def run_trial(seed: int) -> Counter[str]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"faults": 320, "seed": 0, "jobs": 3}.items():
+    for name, default in {"faults": 304, "seed": 0, "jobs": 3}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--only", choices=sorted({fault.__name__ for fault in FAULTS}))
     given = parser.parse_args()
     if os.geteuid():
         print("Skipped: mounting small disks needs root.")
         raise SystemExit
+    seeds = range(given.seed, given.seed + given.faults)
+    chosen = [seed for seed in seeds if given.only in (None, FAULTS[seed % len(FAULTS)].__name__)]
     with ThreadPoolExecutor(given.jobs) as pool:
-        total = sum(pool.map(run_trial, range(given.seed, given.seed + given.faults)), Counter())
+        total = sum(pool.map(run_trial, chosen), Counter())
     for name in (*sorted(total.keys() - HARMS), *HARMS):
         print(f"{name}: {total[name]}")
     raise SystemExit(any(total[harm] for harm in HARMS))

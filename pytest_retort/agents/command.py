@@ -14,7 +14,7 @@ from pytest_retort.agents.costs.prices import overrides_of
 from pytest_retort.agents.driving import environment
 from pytest_retort.agents.driving.environment import write_mcp_config
 from pytest_retort.agents.driving.invocation import Invocation, run_invocation
-from pytest_retort.agents.logs.command import CommandLog, UsageFile
+from pytest_retort.agents.logs.command import USAGE_FILE, CommandLog, UsageFile
 from pytest_retort.agents.logs.errors import brief
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.raw import LOG_NAME
@@ -77,7 +77,7 @@ class Command(Agent):
             raise BenchError(problem)
         scratch = job.workspace.scratch()
         (scratch / "prompt.md").write_text(job.workspace.prompt, encoding="utf-8")
-        usage_file = UsageFile(scratch / "usage.json", cell.model)
+        usage_file = UsageFile(scratch / USAGE_FILE, cell.model)
         env = {
             **environment.profile_env(cell.profile),
             **_cell_env(cell),

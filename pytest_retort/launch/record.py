@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from pytest_retort.agents.driving.exit_note import last_usage
 from pytest_retort.agents.logs.transcript import write_trajectory
 from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.launch.context import RunContext
@@ -78,10 +79,13 @@ def record_error(error: BaseException, context: RunContext, journal: Journal) ->
     plain = interrupted or isinstance(error, RetortError)
     why = str(error) if plain else f"{type(error).__name__}: {error}"
     if launch.result is None:
+        usage, root = Usage(), context.workspace_folders(launch.id).root
+        if journal.folder.log.exists() or launch.usage_so_far:
+            usage = last_usage(cell, root, journal.folder.log, launch.usage_so_far)
         result = Attempt(
             ending=Ending.INTERRUPTED if interrupted else Ending.BROKEN,
             detail=context.registry.redactor_for(cell).text(why),
-            usage=replace(launch.usage_so_far, partial=True) if launch.usage_so_far else Usage(),
+            usage=usage,
         )
         journal.write(**levels(cell), result=result, finished_at=now())
         return

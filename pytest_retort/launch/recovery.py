@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 
-from pytest_retort.agents.driving.exit_note import finished_attempt
+from pytest_retort.agents.driving.exit_note import finished_attempt, last_usage
 from pytest_retort.errors import BenchError
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.record import archive
@@ -35,6 +35,8 @@ def close_orphan(folder: RunFolder, cell: Cell | None, context: RunContext, why:
         result = Attempt(ending=Ending.INTERRUPTED, detail=why, usage=usage)
         if cell and place.work.is_dir():
             result = finished_attempt(cell, place.root, folder.log) or result
+            if result.usage.partial or result.usage.cost_usd is None:
+                result = replace(result, usage=last_usage(cell, place.root, folder.log, usage))
         launch = replace(launch, result=result, usage_so_far=None, finished_at=now())
     if cell and not launch.archived and place.work.is_dir():
         with suppress(BenchError):  # it stays where it is, and a resume says so

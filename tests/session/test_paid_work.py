@@ -1,6 +1,7 @@
 """A resume scores what exists. It buys finished work again only when it is told to."""
 
 import shutil
+import signal
 
 import pytest
 
@@ -68,6 +69,19 @@ def test_work_that_a_full_results_disk_kept_out(project, small_disk, keeps_works
     else:
         assert result.code == pytest.ExitCode.USAGE_ERROR and "which cost $2.00" in result.output
         assert project.run("--retort-resume=changed").code == 0
+
+
+def test_spend_that_is_reported_as_pytest_dies_is_kept(project):
+    project.agent('cd "$HERE"; until [ -e go ]; do sleep 0.05; done; spend 3; > paid; sleep 9')
+    session = project.start()
+    wait_until(project.started)
+    session.send_signal(signal.SIGSTOP)
+    project.write("go", "")
+    wait_until((project.path / "paid").exists)
+    session.kill()
+    project.finish(session)
+    project.run("--retort-resume", "--retort-budget=1")
+    assert project.column("status", "cost_usd") == [("interrupted", 3)]
 
 
 def stopped_before_scoring(project):

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from pytest_retort.agents.costs.prices import overrides_of
 from pytest_retort.agents.driving.limits import spent
+from pytest_retort.agents.logs.command import USAGE_FILE, CommandLog, UsageFile
 from pytest_retort.agents.logs.credit import credited
 from pytest_retort.agents.logs.events import Event, amount, parse
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.saved import replay_log
-from pytest_retort.values.attempt import Attempt
+from pytest_retort.values.attempt import Attempt, Usage
 from pytest_retort.values.cell import Cell
 
 EXIT_NOTE_VARIABLE = "RETORT_EXIT_NOTE"  # asks the box's supervisor to say how its program ended
@@ -30,6 +31,18 @@ def read_note(root: Path) -> Event:
 def ended_by_itself(note: Event) -> bool:
     """With exit code 0, and before any signal of ours."""
     return note.get("returncode") == 0 and note.get("signalled") is False
+
+
+def last_usage(cell: Cell, root: Path, log: Path, journalled: Usage | None) -> Usage:
+    """Of an agent whose end nobody saw. Its log and its usage file may be ahead of the journal."""
+    reader = replay_log(log, model=cell.model, prices=overrides_of(cell)) if log.exists() else None
+    for file in root.glob(f"tmp/*/{USAGE_FILE}") if cell.profile.kind == "command" else ():
+        reader = reader or CommandLog(cell.model, overrides_of(cell))
+        reader.feed(UsageFile(file, cell.model).new_lines())
+    found = [journalled or Usage(), reader.usage() if reader else Usage()]
+    return replace(
+        max(found, key=lambda each: (each.cost_usd or 0, each.tokens or 0)), partial=True
+    )
 
 
 def finished_attempt(cell: Cell, root: Path, log: Path) -> Attempt | None:

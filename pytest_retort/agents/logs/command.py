@@ -20,6 +20,7 @@ TEMPORARY_FAILURE = 75
 COUNTS = ("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "turns")
 USAGE_EVENT = b'{"retort_usage"'
 OUTPUT_KEPT = 4000
+USAGE_FILE = "usage.json"
 
 
 class CommandLog(LogReader):
