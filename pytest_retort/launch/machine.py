@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Self
 
 from pytest_retort.languages.protocol import NEVER_PROJECTS
+from pytest_retort.launch.readiness import ROOM_WHEN_FULL
 from pytest_retort.pauses import SHORTEST_PAUSE, pause_clock
 from pytest_retort.trees import is_folder, walk
 from pytest_retort.workspace.layout import TOOLCHAIN
 
 SAMPLE_SECONDS = 0.02
-FULL = {"space": 5_000_000, "inodes": 10}  # bytes, and files
+FULL = {"space": ROOM_WHEN_FULL, "inodes": 10}  # bytes, and files
 # With less room than this at the start, honest work could use it up.
 FAIR_ROOM = {"space": 50_000_000, "inodes": 500}
 GENERATED = NEVER_PROJECTS | {TOOLCHAIN}
@@ -30,9 +31,8 @@ class MachineWatch:
         self.seconds_paused = 0.0
         self.ran_out_of_memory = False
         self.is_full = False
-        self.filling: dict[
-            Path, int
-        ] = {}  # the work's files and their sizes, if they took most of the room
+        # The work's files and their sizes, if they took most of the room.
+        self.filling: dict[Path, int] = {}
         self._root = root
         self._exhausted: set[str] = set()
         self._done = threading.Event()
