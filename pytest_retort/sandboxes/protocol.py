@@ -32,6 +32,7 @@ class BoxSpec:
     path: tuple[Path, ...] = ()  # put before the sandbox's own PATH
     mounts: tuple[Mount, ...] = ()
     hidden: tuple[Path, ...] = ()  # invisible, but for `root` and `mounts` below them
+    routed: bool = True  # if not, `Box.expose` is the only way out
     settings: SandboxSettings = field(default_factory=SandboxSettings)
 
 
@@ -132,6 +133,7 @@ class Box(ABC):
 class Sandbox(ABC):
     name: str
     isolates: bool = True
+    seals: bool = False  # it honours `BoxSpec.routed`
 
     def problem(self, settings: SandboxSettings) -> str | None:
         """Why it cannot be used here, with the cure. By default it enforces no limit."""

@@ -105,7 +105,31 @@ def m003_tags(database: Connection) -> None:
     _add_to_runs(database, "coalesce(l.tags, '[]') AS tags")
 
 
-MIGRATIONS: list[Callable[[Connection], None]] = [m001_initial, m002_disturbances, m003_tags]
+def m004_network(database: Connection) -> None:
+    for column, kind in _columns(str, "network refused_hosts").items():
+        _add_column(database, "launches", column, kind)
+    for column, kind in _columns(int, "unsealed looked_up").items():
+        _add_column(database, "launches", column, kind)
+    database.execute("UPDATE launches SET network = 'open' WHERE imported_from IS NULL")
+    _add_to_runs(
+        database,
+        "l.network, coalesce(l.refused_hosts, '{}') AS refused_hosts, "
+        "coalesce(l.unsealed, 0) AS unsealed, coalesce(l.looked_up, 0) AS looked_up",
+    )
+
+
+def m005_reward(database: Connection) -> None:
+    _add_column(database, "scores", "reward", float)
+    _add_to_runs(database, "s.reward")
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [
+    m001_initial,
+    m002_disturbances,
+    m003_tags,
+    m004_network,
+    m005_reward,
+]
 
 
 def migrate(database: Connection) -> None:

@@ -29,7 +29,7 @@ FROM_LAUNCH = (
     *("id", "experiment", "session", "task", "replicate", "launch", "attempt", "factors"),
     *("language", "agent", "model", "effort", "prompt", "tooling", "started_at", "finished_at"),
     *("payer", "versions", "sandbox", "provision_seconds", "concurrency", "raced", "archived"),
-    *("tool_used", "settings", "disturbances", "tags"),
+    *("tool_used", "settings", "disturbances", "tags", "unsealed", "refused_hosts"),
 )
 FROM_USAGE = (
     *("input_tokens", "cached_tokens", "cache_write_tokens", "output_tokens", "tokens", "turns"),
@@ -50,6 +50,8 @@ def launch_row(launch: Launch) -> Row:
         "answered_model": answering_model(launch.model, usage),
         "launch_bench": launch.bench,
         "read_hidden": bool(launch.read_hidden),
+        "network": None if imported else launch.network,
+        "looked_up": bool(launch.looked_up),
         "imported_from": imported.source if imported else None,
         "imported_scores": imported.scores if imported else {},
     }
@@ -67,6 +69,7 @@ def score_row(launch: Launch, name: str, score: Score) -> Row:
         "tests_passed": tests.passed if tests else None,
         "tests_failed": tests.failed if tests else None,
         "test_coverage": tests.coverage if tests else None,
+        "reward": score.reward,
         "lines": score.lines,
         "first_answer_seconds": score.first_answer_seconds,
         "median_answer_seconds": score.median_answer_seconds,

@@ -67,6 +67,10 @@ class Launch:
     tool_used: bool | None = None
     read_hidden: tuple[str, ...] = ()  # the task's checks or solutions that the transcript touches
     disturbances: Mapping[str, str] = field(default_factory=dict)  # of the machine, by phase
+    network: str = "open"  # the mode that was in force for the agent
+    unsealed: bool = False  # its task wished for less network than the sandbox could hold it to
+    refused_hosts: Mapping[str, int] = field(default_factory=dict)  # "host:port": how often
+    looked_up: tuple[str, ...] = ()  # the steps that fetch the task's own repository or package
     disk_was_full: bool = False  # while the agent worked, and not by its doing
     imported: Imported | None = None
 
@@ -116,6 +120,7 @@ class Run:
     tests_failed: int | None = None
     test_coverage: float | None = None
     requirement_coverage: float | None = None
+    reward: float | None = None
     lines: int | None = None
     measures: Mapping[str, float | None] = field(default_factory=dict)
     first_answer_seconds: float | None = None
@@ -135,6 +140,10 @@ class Run:
     has_log: bool = False
     tool_used: bool | None = None
     read_hidden: bool = False
+    network: str | None = None
+    unsealed: bool = False
+    refused_hosts: Mapping[str, int] = field(default_factory=dict)
+    looked_up: bool = False
     disturbances: Mapping[str, str] = field(default_factory=dict)
     flaky: bool = False
     imported_from: str | None = None  # "adrianco/retort": judged by a model, with another setup

@@ -95,6 +95,8 @@ class Score:
     tests_required: bool = True
     seed_tests: SuiteResult | None = None  # the seed's original tests, restored
     requirements: tuple[RequirementResult, ...] = ()
+    reward: float | None = None  # of a container task's verifier; 1 is full
+    rewards: Mapping[str, float] = field(default_factory=dict)  # all that it wrote, by name
     error: str | None = None  # the harness broke while scoring
     lines: int | None = None
     files: tuple[WrittenFile, ...] = ()

@@ -43,6 +43,7 @@ PRIVATE = {
 PRIVATE["Site"] = "installed"
 PRIVATE["Task"] += " dependencies dependencies_folder source_option"
 PRIVATE["Workspace"] += " installed"
+PRIVATE["Score"] += " rewards"
 
 
 def imports():
