@@ -26,9 +26,9 @@ from pytest_retort.sandboxes.containers.engine import (
     remove_containers,
 )
 from pytest_retort.sandboxes.containers.plan import OURS, ContainerPlan, mounted_python, plan_for
-from pytest_retort.sandboxes.containers.relay import RelayedBox
 from pytest_retort.sandboxes.host.box import ANSWER_SECONDS, has_started
 from pytest_retort.sandboxes.host.environment import prepare_folders
+from pytest_retort.sandboxes.host.relay import RelayedBox
 from pytest_retort.sandboxes.host.view import FileView, user_database
 from pytest_retort.sandboxes.protocol import Box, BoxSpec, Sandbox
 from pytest_retort.values.cell import SandboxSettings

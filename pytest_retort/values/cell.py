@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from pytest_retort.values.attempt import Price
+from pytest_retort.values.network import Network
 from pytest_retort.values.task import Task
 
 if TYPE_CHECKING:
@@ -105,6 +106,7 @@ class Cell:
     limits: Limits = Limits()
     prices: Mapping[str, Price] = field(default_factory=dict)  # the matrix's, by model
     sandbox: SandboxSettings = SandboxSettings()
+    network: Network | None = None  # the matrix's demand, which beats the task's wish
     judge: JudgeSettings | None = None
     launch: int = 1
     attempt: int = 1

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_retort.errors import Place
+from pytest_retort.values.network import Network
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,6 +18,14 @@ class GitSource:
     repo: str
     commit: str
     paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Upstream:
+    """Where a task's answer is published."""
+
+    repos: tuple[str, ...] = ()  # URLs, or owner/name
+    packages: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +108,8 @@ class Task:
     pass_env: tuple[str, ...] = ()
     services: tuple[Service, ...] = ()
     image: str | None = None
+    network: Network | None = None  # its wish
+    upstream: Upstream = Upstream()
     repository: GitSource | None = None  # laid down first, then `seed_folder`
     repository_folder: Path | None = None  # from --retort-source: used instead of a clone
     source_option: str = field(default="--retort-source", compare=False)  # as messages name it
