@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from pytest_retort.values.attempt import Step
 from pytest_retort.values.task import Task
+from pytest_retort.workspace.patches import REFERENCE_PATCH
 
 HIDDEN_PARTS = r"(?:checks|solutions|hidden-tests)\b"
 PATH_CHARACTERS = r"[^\s'\";|&<>()]*"
@@ -31,4 +32,5 @@ def hidden_reads(task: Task, steps: Iterable[Step]) -> tuple[str, ...]:
             text = " ".join([call.target, *map(str, call.arguments.values())])
             found.update(match.lstrip("/") for match in direct.findall(text))
             found.update(after_cd.findall(text))
+            found.update([REFERENCE_PATCH] if REFERENCE_PATCH in text else [])
     return tuple(sorted(found))

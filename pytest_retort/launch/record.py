@@ -23,6 +23,7 @@ from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import SCORED_ENDINGS
 from pytest_retort.workspace.archive import archive_work
 from pytest_retort.workspace.layout import TOOLCHAIN, Workspace
+from pytest_retort.workspace.patches import keep_reference
 
 CONTEXT_SETTINGS = ("context_length", "context_threshold", "max_output_tokens")
 
@@ -117,6 +118,9 @@ def archive(cell: Cell, work: Path, baseline: Path, folder: Path, context: RunCo
         raise BenchError(
             f"The work could not be archived ({error.strerror}). It stays in {work}."
         ) from error
+    if cell.task.mined_from and cell.language and "reference" in cell.task.solutions:
+        with suppress(BenchError, OSError):  # it is only shown, so it must cost no run its score
+            keep_reference(cell.task, cell.language, baseline, folder)
 
 
 def _record_archive(

@@ -31,10 +31,18 @@ class Store:
     """One results folder. Safe to share between threads, and to open from several processes.
 
     Without `create`, a folder with no results reads as empty and nothing is made. Where the
-    folder is read-only, `sync` and migrations act on a copy in memory.
+    folder is read-only, or with `read_only`, `sync` and migrations act on a copy in memory.
     """
 
-    def __init__(self, results_dir: Path, *, create: bool = False, tell: Tell = _to_stderr) -> None:
+    def __init__(
+        self,
+        results_dir: Path,
+        *,
+        create: bool = False,
+        read_only: bool = False,
+        tell: Tell = _to_stderr,
+    ) -> None:
+        self._read_only = read_only
         self.results_dir = Path(results_dir).absolute()
         self.path = self.results_dir / DATABASE
         self.unreadable: list[str] = []  # why the last `sync` left out each folder that it did
@@ -43,7 +51,7 @@ class Store:
             self._make_folder()
         is_new = not self.path.exists()
         wanted = create or (self.results_dir / RUNS).is_dir()
-        self._in_memory = is_new and not (wanted and can_write(self.path))
+        self._in_memory = is_new and not (wanted and self._may_write())
         with self._guarded():
             self._connection = in_memory() if self._in_memory else connect(self.path, tell)
             if version_of(self._connection) < len(migrations.MIGRATIONS):
@@ -133,6 +141,9 @@ class Store:
             except BadInput as error:
                 self.unreadable.append(str(error))
 
+    def _may_write(self) -> bool:
+        return not self._read_only and can_write(self.path)
+
     def _make_folder(self) -> None:
         try:
             is_new = not self.results_dir.exists()
@@ -156,7 +167,7 @@ class Store:
     def _transaction(self) -> Iterator[sqlite3.Connection]:
         """Takes every lock at once: what is read inside stays true, and the commit never waits."""
         with self._guarded():
-            if not self._in_memory and not can_write(self.path):
+            if not self._in_memory and not self._may_write():
                 on_disk = self._connection
                 self._connection, self._in_memory = in_memory(on_disk), True
                 on_disk.close()

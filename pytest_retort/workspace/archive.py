@@ -11,7 +11,6 @@ from typing import Any
 
 from pytest_retort.digests import file_digest
 from pytest_retort.errors import BenchError
-from pytest_retort.git import plain_git
 from pytest_retort.languages.authored import walk
 from pytest_retort.trees import grant_access, is_folder, remove, why_not_entered
 from pytest_retort.values.verdict import POORER_COPY
@@ -19,6 +18,7 @@ from pytest_retort.workspace.changes import is_unchanged, removed_files
 from pytest_retort.workspace.copying import clear_place, copy_entry, plain_mode, tree_files
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.masks import Masks
+from pytest_retort.workspace.patches import WORK_PATCH, make_patch
 from pytest_retort.workspace.prompt import PROMPT_FILE
 
 MAX_FILE_BYTES = 20_000_000
@@ -36,7 +36,7 @@ SPECIAL = "not a regular file"
 def archive_work(
     work: Path, baseline: Path, folder: Path, *, only_changes: bool, secrets: Iterable[str] = ()
 ) -> None:
-    """Write `work/` and its manifest into a run folder; with `only_changes`, a patch too."""
+    """Write `work/` and its manifest into a run folder, and a patch if there was a seed."""
     grant_access(work)  # so that it is archived, and then scored, the same for every user
     target, masks = folder / "work", Masks(token_hex(16), secrets)
     remove(target)
@@ -63,8 +63,10 @@ def archive_work(
             kept.append(path)
             room -= size
     removed = removed_files(work, baseline)
-    if only_changes:
-        _write_patch(baseline, folder, [*map(masks.mask_path, kept), *removed], masks)
+    if only_changes or any(str(path) != PROMPT_FILE for path in tree_files(baseline)):
+        changed = [masks.mask_path(path) for path in kept if not _is_as_given(work, baseline, path)]
+        patch = make_patch(baseline, target, [*changed, *removed], folder)
+        (folder / WORK_PATCH).write_bytes(masks.mask(patch))
     empty = {path for path in folders if folders[path] and not (baseline / path).is_dir()}
     empty -= {parent for path in kept for parent in path.parents}
     generated = [path for path in folders if not folders[path] and path.name not in NEVER_NEEDED]
@@ -193,22 +195,3 @@ def _keep(work: Path, path: PurePosixPath, target: Path, size: int, masks: Masks
     copy.write_bytes(masks.mask(data))
     copy.chmod(plain_mode(file))
     return None
-
-
-def _write_patch(baseline: Path, folder: Path, paths: list[PurePosixPath], masks: Masks) -> None:
-    """`git apply work.patch` repeats the change in the task's repository."""
-    sides = folder / "patch-sides"
-    try:
-        for side, source in (("a", baseline), ("b", folder / "work")):
-            (sides / side).mkdir(parents=True, exist_ok=True)
-            for path in paths:
-                if os.path.lexists(source / path):
-                    copy_entry(source, sides / side, path)
-        output = f"--output={sides.resolve() / 'patch'}"
-        options = ("--no-index", "--no-prefix", "--no-renames", "--binary", output)
-        result = plain_git("diff", *options, "a", "b", cwd=sides)
-        if result.returncode not in (0, 1):
-            raise BenchError(f"git could not write the patch: {result.stderr.strip()}")
-        (folder / "work.patch").write_bytes(masks.mask((sides / "patch").read_bytes()))
-    finally:
-        remove(sides)

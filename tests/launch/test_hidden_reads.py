@@ -21,6 +21,7 @@ def reads(target, **fields):
         "cat /project/tasks/books/checks/test_api.py",
         "cp -r ../../project/tasks/books/solutions/reference .",
         "cd /project/tasks/books && cat checks/test_api.py",
+        "cat /project/.retort/runs/*/team-change.patch",
     ],
 )
 def test_a_read_is_found(target):

@@ -57,8 +57,9 @@ def test_restoring_gives_the_same_work(place, tmp_path, only_changes):
     assert (place.run / "work" / "same.py").exists() != only_changes
 
 
-def test_the_patch_applies(place):
-    archive_work(place.path, place.baseline, place.run, only_changes=True)
+@pytest.mark.parametrize("only_changes", [False, True])
+def test_the_patch_applies(place, only_changes):
+    archive_work(place.path, place.baseline, place.run, only_changes=only_changes)
     subprocess.run(["git", "apply", place.run / "work.patch"], cwd=place.baseline, check=True)
     assert contents(place.baseline) == contents(place.path)
 

@@ -11,10 +11,9 @@ from pytest_retort.errors import NotMeasured
 from pytest_retort.scoring.measures.protocol import Measure, Work
 from pytest_retort.scoring.measures.run import LOCK_FILES
 from pytest_retort.values.task import Task
-from pytest_retort.workspace.changes import changes, is_unchanged, non_blank_lines
-from pytest_retort.workspace.copying import copy_entry, tree_files
+from pytest_retort.workspace.changes import changes, non_blank_lines
 from pytest_retort.workspace.layout import Workspace
-from pytest_retort.workspace.sources import lay_solution
+from pytest_retort.workspace.patches import lay_reference
 
 
 class Scope(Measure):
@@ -37,18 +36,12 @@ class Scope(Measure):
         }
 
     def _reference(self) -> dict[PurePosixPath, int]:
-        baseline, solution = self._workspace.baseline, self._task.solutions.get("reference")
-        if solution is None:
+        if "reference" not in self._task.solutions:
             raise NotMeasured("the task has no solution named reference")
+        baseline, language = self._workspace.baseline, self._workspace.language.name
         with tempfile.TemporaryDirectory(prefix="retort-") as name:
             folder = Path(name)
-            for edit in solution.edits:
-                copy_entry(baseline, folder, PurePosixPath(edit.file))
-            lay_solution(self._task, solution.name, self._workspace.language.name, folder)
-            files = [*tree_files(folder), *map(PurePosixPath, solution.remove)]
-            return self._touched(
-                folder, (f for f in files if not is_unchanged(folder, baseline, f))
-            )
+            return self._touched(folder, lay_reference(self._task, language, baseline, folder))
 
     def _touched(self, tree: Path, files: Iterable[PurePosixPath]) -> dict[PurePosixPath, int]:
         """By file, the lines that were added and those that were removed."""
