@@ -2,10 +2,19 @@
 
 from __future__ import annotations
 
-from pytest_retort.agents.noop import Noop
+from dataclasses import replace
+
+from pytest_retort.agents.driving.invocation import Invocation, run_invocation
+from pytest_retort.agents.logs.command import CommandLog
+from pytest_retort.agents.logs.redact import Redactor
+from pytest_retort.agents.noop import NOTHING_USED, Noop
 from pytest_retort.agents.protocol import Agent, Job
 from pytest_retort.errors import SettingRefused
+from pytest_retort.values.attempt import Attempt
 from pytest_retort.values.cell import Cell
+from pytest_retort.workspace.containers.layout import ContainerWorkspace
+from pytest_retort.workspace.containers.scripts import ready_solution
+from pytest_retort.workspace.provision import passed_variables
 from pytest_retort.workspace.sources import lay_solution
 
 
@@ -15,21 +24,32 @@ class Reference(Noop):
 
     def resolve(self, cell: Cell) -> Cell:
         name, task = _solution_name(cell), cell.task
-        solution = task.solutions.get(name)
+        solution, language = task.solutions.get(name), cell.language
+        missing = "solution/solve.sh" if task.container else f"solutions/{name}/{language}/"
         if solution is None:
             known = ", ".join(task.solutions)
             raise SettingRefused(
                 "solution" if "solution" in cell.profile.options else "agent",
                 f"The task {task.name} has no solution {name!r}.",
-                cure=f"It has: {known}." if known else f"Add solutions/{name}/{cell.language}/.",
+                cure=f"It has: {known}." if known else f"Add {missing}.",
             )
-        if cell.language not in solution.languages:
+        if not task.container and language not in solution.languages:
             raise SettingRefused(
                 "language",
                 f"The solution {name!r} of {task.name} does not exist in {cell.language}.",
                 cure=f"It exists in: {', '.join(solution.languages)}. Exclude the other cells.",
             )
         return super().resolve(cell)
+
+    def run(self, job: Job) -> Attempt:
+        if not isinstance(job.workspace, ContainerWorkspace):
+            return super().run(job)
+        args, env = ready_solution(job.cell, job.workspace)
+        redactor = Redactor(passed_variables(job.cell.task))
+        attempt = run_invocation(
+            job, Invocation(args=args, env=env), CommandLog(None, {}), redactor
+        )
+        return replace(attempt, usage=NOTHING_USED)
 
     def act(self, job: Job) -> str:
         name = _solution_name(job.cell)

@@ -24,9 +24,10 @@ from pytest_retort.values.attempt import Attempt, Usage
 from pytest_retort.values.cell import JudgeSettings
 from pytest_retort.values.score import Judgement, Score, SuiteResult
 from pytest_retort.values.task import Requirement, Solution, Task
-from pytest_retort.values.verdict import own_tests_fault, seed_tests_fault
+from pytest_retort.values.verdict import failed_parts, own_tests_fault, seed_tests_fault
 from pytest_retort.workspace.sources import material
 
+CONTAINER = "its container"  # stands where a language would
 DECLARE = "If it is meant to be wrong, list what it `fails` in solutions/solutions.yaml."
 
 
@@ -120,7 +121,7 @@ class Verification:
     @property
     def unproven(self) -> list[str]:
         """The requirements that no wrong solution is made to fail: their checks may be idle."""
-        scored = [trial for trial in self.trials if not trial.error]
+        scored = [each for each in self.trials if not each.error and each.language != CONTAINER]
         proven = {name for trial in scored for name in trial.declared if name in trial.failures}
         ids = (result.id for trial in scored for result in trial.scores[0].requirements)
         return [name for name in dict.fromkeys(ids) if name not in proven]
@@ -133,8 +134,13 @@ def verify_task(
     on_trial: Callable[[Trial], None] = lambda trial: None,
 ) -> Verification:
     """Raises BadInput for a task that is broken, or that has no right solution."""
-    check_task(task, has_judge=options.judge is not None)
-    plan = _plan(task, registry, options)
+    if task.container:
+        options, cell = replace(options, judge=None), trial_cell(task, CONTAINER, options.sandbox)
+        registry.scorer_for(cell).check(cell)
+        plan = _container_plan(task)
+    else:
+        check_task(task, has_judge=options.judge is not None)
+        plan = _plan(task, registry, options)
     if judge := judge_connection(trial_cell(task, plan[0][1], judge=options.judge)):
         judge.check_ready()
     material(task)
@@ -156,7 +162,8 @@ def verify_task(
 
 def failures(score: Score) -> dict[str, str]:
     """The evidence for all that a score falls short in, by the names that `fails` uses."""
-    found = {result.id: result.evidence for result in score.requirements if not result.met}
+    failed = failed_parts(score)
+    found = {r.id: r.evidence for r in score.requirements if r.id in failed and not r.met}
     if fault := own_tests_fault(score):
         found["own-tests"] = _suite_evidence(score.tests) or fault
     if seed_tests_fault(score):
@@ -190,6 +197,15 @@ def _plan(task: Task, registry: Registry, options: Options) -> list[tuple[Soluti
             cure="Add one in solutions/reference/<language>/.",
         )
     return [*plan, *((None, language) for language in dict.fromkeys(right))]
+
+
+def _container_plan(task: Task) -> list[tuple[Solution | None, str]]:
+    if not task.solutions:
+        raise BadInput(
+            f"{task.name} has no solution, so nothing shows that it can be done.",
+            cure="Add solution/solve.sh.",
+        )
+    return [(solution, CONTAINER) for solution in (*task.solutions.values(), None)]
 
 
 def _is_judged(task: Task) -> bool:

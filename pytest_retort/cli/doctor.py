@@ -22,6 +22,7 @@ from pytest_retort.running.registry import load_registry
 from pytest_retort.scheduling.preflight import NO_ISOLATION, PAYERS, Preflight, judge_title
 from pytest_retort.store.database import Store
 from pytest_retort.values.cell import Cell
+from pytest_retort.workspace.containers.provision import engine_of
 from pytest_retort.workspace.sources import material
 
 ROOM_FOR_AN_EXPERIMENT = 1_000_000_000  # bytes
@@ -81,7 +82,8 @@ def _examine(matrix: Matrix, context: RunContext) -> Iterator[Finding]:
     yield Finding("sandbox", sandbox.text, "warning") if NO_ISOLATION in sandbox.text else sandbox
     if sandbox.level == "ok":
         for (language, _), cell in {(c.language, c.task.image): c for c in cells}.items():
-            yield _try(f"language {language}", partial(toolchain_version, cell, context))
+            if language:
+                yield _try(f"language {language}", partial(toolchain_version, cell, context))
     for name, cell in {cell.tooling: cell for cell in cells if cell.tooling != "none"}.items():
         missing = context.registry.tool_for(cell).missing()
         yield Finding(f"tooling {name}", missing or "ready", "problem" if missing else "ok")
@@ -127,6 +129,9 @@ def _sandbox(context: RunContext, cell: Cell) -> str:
 
 def _task(context: RunContext, cell: Cell) -> str:
     context.registry.scorer_for(cell).check(cell)
+    if task := cell.task.container:
+        engine_of(context.registry.sandbox_for(cell)).ready_image(task.image)
+        return "its image is ready"
     folder = material(cell.task)
     return f"can be scored; its material is in {folder}" if folder else "can be scored"
 

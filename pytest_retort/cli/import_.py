@@ -18,12 +18,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         type=Path,
         metavar="SOURCE",
-        help="a CSV with `task` and `passed`; a results folder; master.db, master.csv or a "
-        "retort.db; or a tree that holds any but the first",
+        help="a CSV with `task` and `passed`; a results folder; a Harbor job; master.db, "
+        "master.csv or a retort.db; or a tree that holds any but the first",
     )
     add_dir(parser)
     parser.add_argument(
-        "--experiment", metavar="NAME", help="for a plain CSV (default: the file's name)"
+        "--experiment", metavar="NAME", help="for a plain CSV or a Harbor job (default: its name)"
     )
     parser.add_argument(
         "--owner",

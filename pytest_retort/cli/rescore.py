@@ -14,6 +14,7 @@ from pytest_retort.cli.main import EXIT_BENCH_ERROR
 from pytest_retort.cli.options import add_report_options, selection_from
 from pytest_retort.cli.output import no_runs, print_document
 from pytest_retort.errors import BadInput
+from pytest_retort.launch.containers import release_container
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.scoring import rescore
 from pytest_retort.reports.document import Column, Document, Sentence, Table
@@ -54,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     scoring_options.add_source(parser)
     scoring_options.add_sandbox(parser, default="as the run had it")
+    scoring_options.add_pass_env(parser)
     scoring_options.add_judge(parser)
     add_report_options(parser)
 
@@ -93,8 +95,9 @@ def _cells(
     sandbox, tasks = scoring_options.sandbox_from(arguments, registry), {}
     for origin, task in zip(origins, loaded, strict=True):
         judge = scoring_options.judge_from(arguments, registry, task)
-        check_task(task, has_judge=judge is not None)
-        tasks[origin] = task, judge
+        if not task.container:
+            check_task(task, has_judge=judge is not None)
+        tasks[origin] = scoring_options.with_passed(task, arguments), judge
     cells = []
     for launch in launches:
         task, judge = tasks[launch.task, launch.task_source]
@@ -134,6 +137,7 @@ def _rescore(
 ) -> dict[str, Any]:
     score = rescore(folder, cell, context)
     _store(folder, score)
+    release_container(cell, folder, context)
     after = store.ingest(folder)
     return {
         "id": before.id,

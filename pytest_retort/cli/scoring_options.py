@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from pytest_retort.errors import Place
@@ -29,6 +30,20 @@ def add_source(parser: argparse.ArgumentParser) -> None:
         metavar="[TASK=]FOLDER",
         help="take seeds from this clone, or one task's files from this folder",
     )
+
+
+def add_pass_env(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--pass-env",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a variable of yours that the tasks get; repeatable",
+    )
+
+
+def with_passed(task: Task, arguments: argparse.Namespace) -> Task:
+    return replace(task, pass_env=(*task.pass_env, *arguments.pass_env))
 
 
 def add_judge(parser: argparse.ArgumentParser) -> None:

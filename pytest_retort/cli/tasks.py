@@ -6,7 +6,7 @@ import argparse
 import shlex
 from pathlib import Path
 
-from pytest_retort.cli import tasks_from_commit, tasks_mine, tasks_verify
+from pytest_retort.cli import tasks_export, tasks_from_commit, tasks_mine, tasks_verify
 from pytest_retort.cli.options import add_format
 from pytest_retort.cli.output import print_document
 from pytest_retort.reports.document import Column, Document, Heading, Lines, Sentence, Table
@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             tasks_verify.add_arguments,
             tasks_verify.run,
         ),
+        ("export", "write tasks for Harbor", tasks_export.add_arguments, tasks_export.run),
     ):
         action = actions.add_parser(name, help=summary, description=summary)
         add(action)
@@ -69,7 +70,9 @@ def _list(arguments: argparse.Namespace) -> int:
 
 def _show(arguments: argparse.Namespace) -> int:
     task = load_task(arguments.task)
-    languages = ", ".join(task.languages) or "any"
+    languages = ", ".join(task.languages) or (
+        "none, as it has an image" if task.container else "any"
+    )
     limit = f" Time limit: {task.timeout_minutes:g} minutes." if task.timeout_minutes else ""
     document: Document = [
         Heading(task.name),
@@ -88,6 +91,8 @@ def _show(arguments: argparse.Namespace) -> int:
 
 
 def _requirements(task: Task) -> Document:
+    if task.container:
+        return [Sentence("Its verifier decides, in the container that the agent worked in.")]
     checks = find_checks(task.checks_folder) if task.checks_folder else []
     listed = task.requirements or [Requirement(id=c.id, text="", checks=(c.id,)) for c in checks]
     rows = [{"id": r.id, "requirement": r.text, "decided_by": _decider(r)} for r in listed]

@@ -68,6 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     scoring_options.add_source(parser)
     scoring_options.add_sandbox(parser)
+    scoring_options.add_pass_env(parser)
     scoring_options.add_judge(parser)
 
 
@@ -75,7 +76,7 @@ def run(arguments: argparse.Namespace) -> int:
     registry = load_registry()
     suites = [read_suite(source, Path.cwd()) for source in arguments.tasks or bundled_tasks()]
     members = _chosen([member for suite in suites for member in suite.members], arguments)
-    tasks = [member.task for member in members if member.task]
+    tasks = [scoring_options.with_passed(m.task, arguments) for m in members if m.task]
     tasks = with_sources(tasks, dict(arguments.source), "--source")
     if len(suites) == 1 and not suites[0].folders:
         return _verify(tasks[0], registry, _options(arguments, registry, tasks[0]), _say).exit_code

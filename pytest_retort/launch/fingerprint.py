@@ -10,8 +10,9 @@ from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
 from pytest_retort.digests import digest, file_digest
 from pytest_retort.running.registry import Registry
 from pytest_retort.values.cell import Cell
+from pytest_retort.values.container import ContainerTask
 from pytest_retort.values.task import Task
-from pytest_retort.workspace.copying import tree_files
+from pytest_retort.workspace.copying import folder_digest, tree_files
 from pytest_retort.workspace.sources import material_files
 
 PART_NAMES = {
@@ -66,7 +67,14 @@ def _task_digest(task: Task) -> str:
         [task.env, task.pass_env, [asdict(service) for service in task.services]],
         *(["show_test_output"] if task.show_test_output else []),
         *([asdict(task.dependencies)] if task.dependencies else []),
+        *([_container_settings(task.container)] if task.container else []),
     )
+
+
+def _container_settings(task: ContainerTask) -> list[object]:
+    servers = [asdict(server) for server in task.mcp_servers]
+    check = task.health_check and asdict(task.health_check)
+    return [task.workdir, task.user, task.env, check, servers, task.skills_folder]
 
 
 def _seed_digest(task: Task) -> str:
@@ -77,4 +85,8 @@ def _seed_digest(task: Task) -> str:
         parts += [task.repository.commit, task.repository.paths]
     for seed in filter(None, [task.seed_folder, task.dependencies_folder]):
         parts += [(file, file_digest(seed / file)) for file in tree_files(seed)]
+    if task.container:
+        parts += map(
+            folder_digest, filter(None, [task.container.image.folder, task.container.upload])
+        )
     return digest(*parts)

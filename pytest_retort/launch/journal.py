@@ -15,6 +15,7 @@ from pytest_retort.values.attempt import Stop, Usage
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import Launch, now
 from pytest_retort.values.score import Score
+from pytest_retort.workspace.layout import Workspace
 
 USAGE_INTERVAL = 0.5
 RESERVE_BYTES = 2**18  # given up on a full disk, so that how the agent ended can still be written
@@ -66,6 +67,7 @@ class Journal:
         )
         # What `record_error` needs, should a later step raise.
         self.cell = cell  # as it runs, which a fixture may have changed
+        self.workspace: Workspace | None = None
         self.has_unarchived_work = False
         self.draft_score: Score | None = None  # not stored yet, but its judge is paid
         self._lock: IO[str] | None = None

@@ -22,6 +22,8 @@ from pytest_retort.values.run import now
 from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import SCORED_ENDINGS
 from pytest_retort.workspace.archive import archive_work
+from pytest_retort.workspace.containers.archive import take_changes
+from pytest_retort.workspace.containers.layout import ContainerWorkspace
 from pytest_retort.workspace.layout import TOOLCHAIN, Workspace
 from pytest_retort.workspace.patches import keep_reference
 
@@ -111,7 +113,7 @@ def archive(cell: Cell, work: Path, baseline: Path, folder: Path, context: RunCo
             work,
             baseline,
             folder,
-            only_changes=cell.task.repository is not None,
+            only_changes=bool(cell.task.repository or cell.task.container),
             secrets=context.registry.redactor_for(cell).secrets,
         )
     except OSError as error:
@@ -123,9 +125,25 @@ def archive(cell: Cell, work: Path, baseline: Path, folder: Path, context: RunCo
             keep_reference(cell.task, cell.language, baseline, folder)
 
 
+def archive_container(
+    cell: Cell, workspace: ContainerWorkspace, folder: Path, context: RunContext
+) -> None:
+    try:
+        record = take_changes(workspace)
+        context.registry.redactor_for(cell).value(record).write(folder)
+    except (BenchError, OSError) as error:
+        raise BenchError(
+            f"The work could not be archived ({error}). Its container is kept."
+        ) from error
+    archive(cell, workspace.path, workspace.baseline, folder, context)
+
+
 def _record_archive(
     cell: Cell, work: Path, baseline: Path, context: RunContext, journal: Journal
 ) -> None:
-    archive(cell, work, baseline, journal.folder.path, context)
+    if isinstance(journal.workspace, ContainerWorkspace):
+        archive_container(cell, journal.workspace, journal.folder.path, context)
+    else:
+        archive(cell, work, baseline, journal.folder.path, context)
     journal.write(archived=True)
     journal.has_unarchived_work = False

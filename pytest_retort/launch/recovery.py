@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from pytest_retort.agents.driving.exit_note import finished_attempt, last_usage
 from pytest_retort.errors import BenchError
+from pytest_retort.launch.containers import fetch_agent_notes, release_container
 from pytest_retort.launch.context import RunContext
-from pytest_retort.launch.record import archive
+from pytest_retort.launch.record import archive, archive_container
 from pytest_retort.locks import is_held
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Attempt, Ending, Usage
 from pytest_retort.values.cell import Cell
-from pytest_retort.values.run import now
+from pytest_retort.values.run import Launch, now
+from pytest_retort.workspace.containers.layout import ContainerWorkspace
+from pytest_retort.workspace.containers.provision import kept_container
 
 WIND_DOWN_SECONDS = 20
 
@@ -30,19 +33,47 @@ def close_orphan(folder: RunFolder, cell: Cell | None, context: RunContext, why:
     folder.reserve.unlink(missing_ok=True)
     launch = folder.launch()
     place = context.workspace_folders(launch.id)
+    with ExitStack() as stack:
+        kept = None
+        if cell and cell.task.container and not launch.archived:
+            # With no engine, this raises: to go on could buy finished work again.
+            sandbox = context.registry.sandbox_for(cell)
+            kept = stack.enter_context(kept_container(cell, place, sandbox=sandbox))
+        launch = _closed(launch, folder, cell, kept, context, why)
+    folder.write_launch(launch)
+    folder.lock.unlink(missing_ok=True)
+    if launch.archived and not context.keep_workspaces:
+        place.remove()
+    if cell:
+        release_container(cell, folder, context)
+
+
+def _closed(
+    launch: Launch,
+    folder: RunFolder,
+    cell: Cell | None,
+    kept: ContainerWorkspace | None,
+    context: RunContext,
+    why: str,
+) -> Launch:
+    place = context.workspace_folders(launch.id)
     if launch.result is None:
         usage = replace(launch.usage_so_far or Usage(), partial=True)
         result = Attempt(ending=Ending.INTERRUPTED, detail=why, usage=usage)
+        if kept:
+            fetch_agent_notes(kept)
         if cell and place.work.is_dir():
             result = finished_attempt(cell, place.root, folder.log) or result
             if result.usage.partial or result.usage.cost_usd is None:
                 result = replace(result, usage=last_usage(cell, place.root, folder.log, usage))
         launch = replace(launch, result=result, usage_so_far=None, finished_at=now())
-    if cell and not launch.archived and place.work.is_dir():
+    if cell and not launch.archived:
         with suppress(BenchError):  # it stays where it is, and a resume says so
-            archive(cell, place.work, place.baseline, folder.path, context)
+            if kept:
+                archive_container(cell, kept, folder.path, context)
+            elif cell.task.container or not place.work.is_dir():
+                return launch
+            else:
+                archive(cell, place.work, place.baseline, folder.path, context)
             launch = replace(launch, archived=True)
-    folder.write_launch(launch)
-    folder.lock.unlink(missing_ok=True)
-    if launch.archived and not context.keep_workspaces:
-        place.remove()
+    return launch

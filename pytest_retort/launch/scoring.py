@@ -2,42 +2,24 @@
 
 from __future__ import annotations
 
-import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.launch.archived_copy import restored, shortfalls
+from pytest_retort.launch.container_scoring import score_container, score_stored
 from pytest_retort.launch.context import RunContext
-from pytest_retort.launch.doubt import KILLED, ObservedSandbox, reported_doubts
-from pytest_retort.launch.machine import MachineWatch
+from pytest_retort.launch.doubt import KILLED
 from pytest_retort.launch.steps import provision
+from pytest_retort.launch.watched_score import WatchedScore, score_once, secrets_of
 from pytest_retort.scoring.judge.model import total_usage
 from pytest_retort.store.folder import RunFolder, new_run_id
 from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.run import now
-from pytest_retort.values.score import Score, SuiteResult
+from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import POORER_COPY, SCORED_ENDINGS, failed_parts, shortcomings
-from pytest_retort.workspace.archive import masked_secrets
 from pytest_retort.workspace.layout import Workspace
-
-
-@dataclass(frozen=True, kw_only=True)
-class WatchedScore:
-    score: Score
-    disturbances: str = ""  # of the machine
-    doubts: frozenset[str] = frozenset()  # what else a failure may rest on
-    shortfalls: str = ""  # of the copy that was scored
-
-    @property
-    def failed(self) -> bool:
-        return not self.score.error and bool(failed_parts(self.score))
-
-    @property
-    def has_outside_cause(self) -> bool:
-        return bool(self.disturbances) or KILLED in self.doubts
 
 
 def score(
@@ -47,7 +29,9 @@ def score(
     if attempt.ending not in SCORED_ENDINGS:
         raise BenchError(attempt.detail)
     redactor = context.registry.redactor_for(cell)
-    first = _score_once(cell, workspace, attempt, context, folder, redactor)
+    if cell.task.container:
+        return score_container(cell, workspace, attempt, context, folder, redactor)
+    first = score_once(cell, workspace, attempt, context, folder, redactor)
     try:
         return _confirmed(first, cell, attempt, context, RunFolder(folder))
     except KeyboardInterrupt:
@@ -63,44 +47,12 @@ def rescore(folder: RunFolder, cell: Cell, context: RunContext) -> Score:
         attempt = folder.launch().result or Attempt()
     except RetortError as error:
         return Score(error=str(error), scored_at=now())
-    first = _score_copy(cell, attempt, context, folder)
+    first = (score_stored if cell.task.container else _score_copy)(cell, attempt, context, folder)
     earlier = [each for each in folder.scores() if not each.error]
     known = failed_parts(earlier[-1]) if earlier else set()
     if first.shortfalls and failed_parts(first.score) - known:
         return replace(first.score, error=f"{POORER_COPY}: {first.shortfalls}")
-    return _confirmed(first, cell, attempt, context, folder)
-
-
-def _score_once(
-    cell: Cell,
-    workspace: Workspace,
-    attempt: Attempt,
-    context: RunContext,
-    folder: Path,
-    redactor: Redactor,
-) -> WatchedScore:
-    scorer, sandbox = context.registry.scorer_for(cell), ObservedSandbox(workspace.sandbox)
-    with MachineWatch(workspace.spec.root) as watch:
-        found = scorer.score(cell, replace(workspace, sandbox=sandbox), attempt, folder, redactor)
-    if watch.work_filled_disk:
-        for file in watch.filling:  # all were made since the work was archived
-            file.unlink(missing_ok=True)
-    # The work may print a key that its agent wrote into it.
-    for log in filter(Path.is_file, (folder / "scoring").glob("*")):
-        redactor.file(log)
-    if watch.work_filled_disk and (found.error or failed_parts(found)):
-        return WatchedScore(
-            score=replace(found, error=None, tests=SuiteResult(problem="it filled the disk"))
-        )
-    doubts = (
-        sandbox.doubts | reported_doubts(found) | ({KILLED} if watch.ran_out_of_memory else set())
-    )
-    seen = {"scoring": watch.disturbances} if watch.disturbances else {}
-    return WatchedScore(
-        score=replace(found, disturbances=seen),
-        disturbances=watch.disturbances,
-        doubts=frozenset(doubts),
-    )
+    return first.score if cell.task.container else _confirmed(first, cell, attempt, context, folder)
 
 
 def _score_copy(
@@ -108,13 +60,11 @@ def _score_copy(
 ) -> WatchedScore:
     redactor = context.registry.redactor_for(cell)
     try:
-        # `retort rescore` has no profile, so it looks for the profile's secrets in the environment.
-        candidates = [*redactor.secrets, *Redactor(os.environ.values()).secrets]
-        redactor.add(masked_secrets(folder.path, candidates))
+        redactor = secrets_of(cell, folder, context)
         secrets = list(redactor.secrets)
         with provision(cell, context, new_run_id()) as workspace:
             copy = restored(folder, workspace, secrets)
-            found = _score_once(cell, copy, attempt, context, folder.path, redactor)
+            found = score_once(cell, copy, attempt, context, folder.path, redactor)
             lacks = shortfalls(folder, copy, found.score, secrets) if found.failed else []
             found = replace(found, shortfalls="; ".join(lacks[:3]))
     except (RetortError, OSError) as error:

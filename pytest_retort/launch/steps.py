@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from pytest_retort.agents.protocol import Job
 from pytest_retort.errors import BenchError
+from pytest_retort.launch.containers import release_container
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.journal import Journal
 from pytest_retort.launch.machine import MachineWatch
@@ -17,11 +18,14 @@ from pytest_retort.launch.readiness import check_ready
 from pytest_retort.launch.record import levels, record_attempt
 from pytest_retort.pauses import pause_clock
 from pytest_retort.process import run_program
+from pytest_retort.sandboxes.protocol import Mount
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Attempt, Ending, Stop, Usage
 from pytest_retort.values.cell import Cell, Limits
 from pytest_retort.values.verdict import SCORED_ENDINGS
 from pytest_retort.workspace.archive import MAX_FILE_BYTES, restore_work
+from pytest_retort.workspace.containers.archive import restore_changes
+from pytest_retort.workspace.containers.provision import provisioned_container
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.prompt import second_try_note
 from pytest_retort.workspace.provision import provisioned
@@ -37,8 +41,28 @@ def provision(
     *,
     first_try: RunFolder | None = None,
     keep: bool = False,
+    mounts: Sequence[Mount] = (),
 ) -> Iterator[Workspace]:
-    """A second try starts from the work of `first_try`. With `keep`, the caller removes it."""
+    """A second try starts from the work of `first_try`. With `keep`, the caller removes it.
+
+    `mounts` are the agent's, which a container must have from its start.
+    """
+    feedback = _feedback(cell, first_try) if first_try else ""
+    if task := cell.task.container:
+        with provisioned_container(
+            cell,
+            context.workspace_folders(run_id),
+            sandbox=context.registry.sandbox_for(cell),
+            tool=context.registry.tool_for(cell),
+            mounts=mounts,
+            feedback=feedback,
+            keep=keep,
+        ) as container:
+            if first_try:
+                secrets = context.registry.redactor_for(cell).secrets
+                restore_changes(first_try.path, container, task.user, secrets)
+            yield container
+        return
     with provisioned(
         cell,
         run_id=run_id,
@@ -47,7 +71,7 @@ def provision(
         tool=context.registry.tool_for(cell),
         hidden=(context.results_dir, *context.hidden),
         parent=context.workspace_root,
-        feedback=_feedback(cell, first_try) if first_try else "",
+        feedback=feedback,
         keep=keep,
     ) as workspace:
         if first_try:
@@ -70,11 +94,12 @@ def provision_for_agent(cell: Cell, context: RunContext, journal: Journal) -> It
         _run_prepare(cell)
     first_try = context.folder(request.first_try) if request.first_try else None
     folders = context.workspace_folders(request.run_id)
+    mounts = context.registry.agent_for(cell).inspect(cell).mounts if cell.task.container else ()
+    fresh = provision(cell, context, request.run_id, first_try=first_try, keep=True, mounts=mounts)
     try:
         with ExitStack() as stack:
             with MachineWatch(folders.root) as watch:
-                fresh = provision(cell, context, request.run_id, first_try=first_try, keep=True)
-                workspace = stack.enter_context(fresh)
+                workspace = journal.workspace = stack.enter_context(fresh)
             journal.note(provision_seconds=time.monotonic() - started)
             journal.note_disturbances("provisioning", watch.disturbances)
             if watch.disk_was_full or watch.work_filled_disk:
@@ -83,6 +108,7 @@ def provision_for_agent(cell: Cell, context: RunContext, journal: Journal) -> It
     finally:
         if not context.keep_workspaces and not journal.has_unarchived_work:
             folders.remove()
+            release_container(cell, journal.folder, context)
 
 
 def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Journal) -> Attempt:

@@ -13,10 +13,11 @@ from pytest_retort.matrix.known import AgentKind
 from pytest_retort.matrix.levels import KnownLevels
 from pytest_retort.matrix.stacks import Grid, Stack
 from pytest_retort.userfiles.names import quote, unknown
-from pytest_retort.values.cell import Cell
+from pytest_retort.values.cell import Cell, sandbox_of
 
 TASKS_NAMED = 3
 _RESOLVED = ("language", "agent", "model", "effort", "prompt", "tooling")
+_OF_LANGUAGE = ("language", "framework")
 _SHOWN_TO_AGENT = ("model", "effort", "tooling", "stack")
 
 
@@ -50,10 +51,12 @@ class CellMaker:
         seen: dict[tuple[object, ...], Cell] = {}
         for typed in self._stacks_for(entry):
             agent, language = self._agent(typed), _language(typed, entry)
-            if language not in self._known.languages:
+            if language and language not in self._known.languages:
                 what = f"language of {entry.task.name}:"
                 raise unknown(what, language, self._known.languages, place=entry.place)
             stack = self._without_unread_factors(typed, agent)
+            if entry.task.container:
+                stack = self._without_language(stack, entry)
             cell = self._cell(entry, stack, agent, language)
             first = seen.setdefault(_identity(cell), cell)
             if first is cell:
@@ -135,7 +138,15 @@ class CellMaker:
             )
         return stack
 
-    def _cell(self, entry: TaskEntry, stack: Stack, agent: str, language: str) -> Cell:
+    def _without_language(self, stack: Stack, entry: TaskEntry) -> Stack:
+        """A task that brings its own image and verifier is the same in any."""
+        levels = {f: level for f, level in stack.levels.items() if f not in _OF_LANGUAGE}
+        tasks = self._task_notes["{} runs in a container, and so without `language`."]
+        if len(levels) < len(stack.levels) and entry.task.name not in tasks[-1:]:
+            tasks.append(entry.task.name)
+        return replace(stack, levels=levels)
+
+    def _cell(self, entry: TaskEntry, stack: Stack, agent: str, language: str | None) -> Cell:
         """The first replicate. An agent is asked once for each distinct set of settings."""
         factors = {factor: level.text for factor, level in stack.levels.items()}
         profile, kind = self._agents.profiles[agent], self._agents.kind_of(agent)
@@ -158,6 +169,8 @@ class CellMaker:
                 own_tooling=self._known.tooling.get(tooling),
                 limits=entry.limits,
             )
+            if entry.task.container:
+                cell = _in_container(cell, entry)
             if preset := self._known.presets.get(factors.get("stack", "")):
                 cell = preset.apply(cell, kind)
             try:
@@ -186,7 +199,19 @@ class CellMaker:
         return next(nearest, entry.place)
 
 
-def _language(stack: Stack, entry: TaskEntry) -> str:
+def _in_container(cell: Cell, entry: TaskEntry) -> Cell:
+    if cell.sandbox.name in ("local", "bubblewrap"):
+        raise BadInput(
+            f"The task {entry.task.name} runs in a container, which {cell.sandbox.name} is not.",
+            cure="Use the sandbox docker, or auto: that takes docker for such tasks alone.",
+            place=entry.place,
+        )
+    return replace(cell, sandbox=sandbox_of(entry.task, cell.sandbox))
+
+
+def _language(stack: Stack, entry: TaskEntry) -> str | None:
+    if entry.task.container:
+        return None
     if "language" in stack.levels:
         return stack.levels["language"].text
     return entry.task.languages[0] if len(entry.task.languages) == 1 else "python"

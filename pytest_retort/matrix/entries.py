@@ -60,7 +60,7 @@ def _duplicate(first: TaskEntry, second: TaskEntry) -> BadInput:
 def with_checklist(entry: TaskEntry) -> TaskEntry:
     """Give the judge something to decide in a task that has only a prompt."""
     task = entry.task
-    if task.requirements or task.checks_folder or task.hidden_tests_folder:
+    if task.container or task.requirements or task.checks_folder or task.hidden_tests_folder:
         return entry
     note = f"{task.name} has no REQUIREMENTS.json: the judge goes by the lists in its prompt."
     requirements = requirements_in_prompt(task.prompt)

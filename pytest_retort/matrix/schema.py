@@ -77,6 +77,7 @@ class TaskEntryKeys(RunLimitKeys):
     skip: Many[Text] = key("Globs: leave out the tasks whose name or path matches.", ())
     sample: Count | None = key("Take this many of its tasks: the same ones on every run.")
     replicates: Count | None = key("Runs of each stack on this task.")
+    pass_env: Many[Variable] = key("Your variables that these tasks get.", ())
 
 
 class PriceKeys(Section):

@@ -10,6 +10,7 @@ from pytest_retort.matrix.schema import TaskEntryKeys
 from pytest_retort.matrix.value import SuiteEntry
 from pytest_retort.task.load import UNSTATED_FILE
 from pytest_retort.task.suites import Member, matching, read_suite, sample, whole_tasks
+from pytest_retort.task.unsupported import Unsupported
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.userfiles.node import placed
 from pytest_retort.values.task import Task
@@ -23,7 +24,8 @@ def chosen_tasks(keys: TaskEntryKeys) -> tuple[list[Task], SuiteEntry | None]:
         suite = read_suite(keys.source, keys.node.place.file.parent)
         members = _filtered(suite.members, keys)
         if not suite.folders:
-            return [_with_warning(task) for task in whole_tasks(members)], None
+            return [_passing(_with_warning(task), keys) for task in whole_tasks(members)], None
+        members, left_out = _supported(members)
         ready = [member for member in members if not (member.task and member.task.unstated)]
         waiting = len(members) - len(ready)
         if not ready:
@@ -33,16 +35,31 @@ def chosen_tasks(keys: TaskEntryKeys) -> tuple[list[Task], SuiteEntry | None]:
             )
         tasks = whole_tasks(sample(ready, keys.sample or len(ready)), suite.members, keys.skip)
     notes = [f"{source}: tasks taken: {len(tasks):,} of {len(suite.members):,}."]
+    notes += [f"{source}: skipped, as they need {need}: {names}." for need, names in left_out]
     if waiting:
         wait = "1 task waits" if waiting == 1 else f"{waiting:,} tasks wait"
         notes.append(f"{source}: {wait} for a fuller prompt (needs-prompt). {TO_MAKE_READY}")
-    return tasks, SuiteEntry(
+    return [_passing(task, keys) for task in tasks], SuiteEntry(
         place=place,
         folders=suite.folders,
         names=frozenset(task.name for task in tasks),
         skip=keys.skip,
         notes=tuple(notes),
     )
+
+
+def _supported(members: Sequence[Member]) -> tuple[list[Member], list[tuple[str, str]]]:
+    """Those that can run here; and each thing that the others need, with their names."""
+    needs: dict[str, list[str]] = {}
+    for member in members:
+        if isinstance(member.error, Unsupported):
+            needs.setdefault(member.error.feature, []).append(member.name)
+    kept = [member for member in members if not isinstance(member.error, Unsupported)]
+    return kept or list(members), [(need, ", ".join(names)) for need, names in needs.items()]
+
+
+def _passing(task: Task, keys: TaskEntryKeys) -> Task:
+    return replace(task, pass_env=(*task.pass_env, *keys.pass_env)) if keys.pass_env else task
 
 
 def _filtered(members: Sequence[Member], keys: TaskEntryKeys) -> list[Member]:

@@ -9,7 +9,7 @@ from pytest_retort.agents.costs.identity import is_another_model
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.store.cells import CellResult, levels_of
 from pytest_retort.values.attempt import Ending, Usage
-from pytest_retort.values.run import CSV_SOURCE, Run
+from pytest_retort.values.run import CSV_SOURCE, HARBOR_SOURCE, Run
 from pytest_retort.values.verdict import VERDICTS
 
 COST_GAP = 0.10
@@ -21,6 +21,7 @@ MEANINGS = {
     "wrote nothing": "the agent ended by itself with no line written; if that recurs, check the "
     "model's server before you blame the model",
     "imported": "judged by a model in another harness, with no hidden checks",
+    "from Harbor": "Harbor ran it, and its verifier gave the reward",
     "from a file": "its verdict and figures were imported from a CSV, and not checked here",
     "second try": "time and cost are those of both tries",
     "second try only": "time and cost lack the first attempt's, so they are too low",
@@ -41,7 +42,8 @@ def run_marks(run: Run) -> list[str]:
         "read hidden files": run.read_hidden,
         "scripted model": run.launch_bench.get("scripted_model") == "yes",
         "wrote nothing": _wrote_nothing(run),
-        "imported": run.imported_from not in (None, CSV_SOURCE),
+        "imported": run.imported_from not in (None, CSV_SOURCE, HARBOR_SOURCE),
+        "from Harbor": run.imported_from == HARBOR_SOURCE,
         "from a file": run.imported_from == CSV_SOURCE,
         "flaky": run.flaky,
         "paused": "paused" in run.disturbances.get("agent", ""),

@@ -27,7 +27,8 @@ from pytest_retort.scoring.checks_scorer import ChecksScorer
 from pytest_retort.scoring.judge.connection import judge_connection
 from pytest_retort.scoring.measures.protocol import Measure
 from pytest_retort.scoring.protocol import Scorer
-from pytest_retort.values.cell import Cell
+from pytest_retort.scoring.verifier.scorer import VerifierScorer
+from pytest_retort.values.cell import Cell, sandbox_of
 from pytest_retort.workspace.provision import passed_variables
 from pytest_retort.workspace.tools.own import OwnTool
 from pytest_retort.workspace.tools.protocol import Tool
@@ -69,10 +70,10 @@ class Registry:
         return self.languages[cell.language] if cell.language else None
 
     def sandbox_for(self, cell: Cell) -> Sandbox:
-        return choose_sandbox(cell.sandbox, self.sandboxes)
+        return choose_sandbox(sandbox_of(cell.task, cell.sandbox), self.sandboxes)
 
     def scorer_for(self, cell: Cell) -> Scorer:
-        return self.scorer
+        return VerifierScorer() if cell.task.container else self.scorer
 
     def redactor_for(self, cell: Cell) -> Redactor:
         """Masks the secrets of the cell's task, agent and judge."""

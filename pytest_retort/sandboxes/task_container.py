@@ -21,6 +21,7 @@ class Image:
     id: str
     workdir: str = "/"
     user: str | None = None
+    entrypoint: tuple[str, ...] = ()
 
 
 class TaskContainer(ABC):

@@ -13,6 +13,7 @@ from typing import cast
 import pytest
 
 from pytest_retort.errors import BenchError, CellFailed, MissingProgram, RetortError
+from pytest_retort.launch.containers import release_container
 from pytest_retort.launch.journal import Journal, LaunchRequest, Listener
 from pytest_retort.launch.record import record_error
 from pytest_retort.launch.scoring import rescore
@@ -196,6 +197,7 @@ class CellRunner:
             with self._interruption.breakable():
                 score = rescore(folder, self._experiment.cells[order.name], context)
             folder.add_score(score)  # an error too: a verdict from other checks must not count
+            release_container(self._experiment.cells[order.name], folder, context)
         except KeyboardInterrupt as stop:
             return self._link().abandon(order.name, f"not scored: {stop}")
         except BenchError as unwritable:

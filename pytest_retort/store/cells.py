@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from pytest_retort.values.cell import RESOLVED_FACTORS
-from pytest_retort.values.run import CSV_SOURCE, Launch, Run
+from pytest_retort.values.run import CSV_SOURCE, HARBOR_SOURCE, Launch, Run
 from pytest_retort.values.verdict import VERDICTS
 
 Stack = tuple[tuple[str, str], ...]  # (factor, level) pairs
@@ -138,7 +138,7 @@ def result_of(run: Run, runs: Iterable[Run]) -> CellResult:
 
 def _is_foreign(run: Run) -> bool:
     """From adrianco/retort, whose rows omit a default model and a second try's first."""
-    return run.imported_from not in (None, CSV_SOURCE)
+    return run.imported_from not in (None, CSV_SOURCE, HARBOR_SOURCE)
 
 
 def _continued_by(run: Run, chains: list[list[Run]]) -> list[Run] | None:

@@ -14,7 +14,7 @@ from pytest_retort.agents.logs.credit import answering_model
 from pytest_retort.digests import digest
 from pytest_retort.store.serialising import plain
 from pytest_retort.values.attempt import Attempt, Usage
-from pytest_retort.values.run import CSV_SOURCE, Launch, Run
+from pytest_retort.values.run import CSV_SOURCE, HARBOR_SOURCE, Launch, Run
 from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import Verdict, decide, decide_imported
 
@@ -25,6 +25,7 @@ COLUMNS = {
 }
 JSON_COLUMNS = [name for name, kind in COLUMNS.items() if kind.startswith("Mapping")]
 BOOLEAN_COLUMNS = [name for name, kind in COLUMNS.items() if kind.startswith("bool")]
+MAY_LACK_TOKENS = (CSV_SOURCE, HARBOR_SOURCE)  # there, unknown does not mean that none was used
 FROM_LAUNCH = (
     *("id", "experiment", "session", "task", "replicate", "launch", "attempt", "factors"),
     *("language", "agent", "model", "effort", "prompt", "tooling", "started_at", "finished_at"),
@@ -61,7 +62,7 @@ def launch_row(launch: Launch) -> Row:
 
 
 def score_row(launch: Launch, name: str, score: Score) -> Row:
-    tests = score.tests
+    tests, rewards = score.tests, {} if score.error else score.rewards
     return {
         "run_id": launch.id,
         "score": name,
@@ -69,12 +70,13 @@ def score_row(launch: Launch, name: str, score: Score) -> Row:
         "tests_passed": tests.passed if tests else None,
         "tests_failed": tests.failed if tests else None,
         "test_coverage": tests.coverage if tests else None,
-        "reward": score.reward,
+        "reward": None if score.error else score.reward,
         "lines": score.lines,
         "first_answer_seconds": score.first_answer_seconds,
         "median_answer_seconds": score.median_answer_seconds,
         "scoring_seconds": score.seconds,
-        "measures": {measure: result.value for measure, result in score.measures.items()},
+        "measures": {measure: result.value for measure, result in score.measures.items()}
+        | {f"reward_{name}": value for name, value in rewards.items() if name != "reward"},
         "scoring_bench": score.bench,
         "disturbances": score.disturbances,
         "flaky": score.flaky,
@@ -103,7 +105,7 @@ def _verdict_columns(launch: Launch, score: Score | None) -> Row:
             coverage, judge = imported.requirement_coverage, imported.judge_model
         attempt = launch.result or Attempt()
         tokens = attempt.usage.tokens or imported.tokens
-        if imported.source != CSV_SOURCE:  # there, unknown tokens do not mean that none was used
+        if imported.source not in MAY_LACK_TOKENS:
             verdict = decide_imported(verdict, tokens, attempt.duration_seconds)
     return {"bench": bench, **vars(verdict), "requirement_coverage": coverage, "judge_model": judge}
 
@@ -119,7 +121,7 @@ def runs_from(cursor: sqlite3.Cursor, runs_dir: Path) -> list[Run]:
         row["tags"] = tuple(parse(row["tags"] or "[]"))
         for name in BOOLEAN_COLUMNS:
             row[name] = None if row[name] is None else bool(row[name])
-        if row["imported_from"] not in (None, CSV_SOURCE):  # release 1 may have written the row
+        if row["imported_from"] not in (None, *MAY_LACK_TOKENS):  # release 1 may have written it
             recorded = Verdict(row["status"], row["reason"])
             row |= vars(decide_imported(recorded, row["tokens"], row["duration_seconds"]))
         runs.append(Run(**row, folder=runs_dir / row["id"]))

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path, PurePosixPath
 
-from pytest_retort.digests import digest
-from pytest_retort.errors import BadInput, BenchError, Place
-from pytest_retort.task.checkout import cache_root
+from pytest_retort.errors import BadInput, Place
+from pytest_retort.task.cached_files import cached_folder
 from pytest_retort.task.exercise_tracks import SUFFIXES, TRACKS, Exercise, Files
 from pytest_retort.task.sources import Location
-from pytest_retort.trees import files_below, remove
+from pytest_retort.trees import files_below
 from pytest_retort.userfiles.document import read_document
 from pytest_retort.userfiles.node import Node
 from pytest_retort.userfiles.text import read_text
@@ -117,24 +113,5 @@ def _listed(config: Node, key: str, files: Files) -> tuple[PurePosixPath, ...]:
 
 
 def _written(parts: Mapping[str, Files]) -> Path:
-    """A folder in the cache that is named by its contents, and is whole or absent."""
     files = {f"{part}/{file}": data for part in parts for file, data in parts[part].items()}
-    name = digest({file: sha256(data).hexdigest() for file, data in files.items()})
-    folder = cache_root() / "exercises" / name
-    if folder.is_dir():
-        return folder
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=".draft-"))
-        for file, data in files.items():
-            (draft / file).parent.mkdir(parents=True, exist_ok=True)
-            (draft / file).write_bytes(data)
-            (draft / file).chmod(0o755 if data.startswith(b"#!/") else 0o644)
-        with suppress(OSError):  # another worker was first
-            draft.rename(folder)
-        remove(draft)
-    except OSError as error:
-        raise BenchError(
-            f"Cannot write to the cache: {error}. Set RETORT_CACHE to a folder with room."
-        ) from None
-    return folder
+    return cached_folder("exercises", files)

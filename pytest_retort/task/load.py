@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -11,11 +10,15 @@ from pathlib import Path
 from pytest_retort.errors import BadInput, Place
 from pytest_retort.task.bundled import launch_contracts
 from pytest_retort.task.exercises import is_exercise, load_exercise
+from pytest_retort.task.harbor.task import is_harbor_task, load_harbor_task
+from pytest_retort.task.links import check_link
+from pytest_retort.task.listing import Listing, read_listing
 from pytest_retort.task.markers import find_checks
 from pytest_retort.task.requirements import REQUIREMENTS_FILE, read_requirements, with_checks
 from pytest_retort.task.schema import TaskFile
 from pytest_retort.task.solutions import read_solutions
 from pytest_retort.task.sources import Location, locate, task_file
+from pytest_retort.task.swebench.rows import read_rows
 from pytest_retort.trees import files_below
 from pytest_retort.userfiles.document import read_document
 from pytest_retort.userfiles.names import nearest, quote, unknown
@@ -43,11 +46,25 @@ _FOLDERS = ("seed", "checks", "hidden-tests", "solutions", "dependencies")
 
 def load_task(source: str, *, relative_to: Path | None = None) -> Task:
     """`source` is a bundled name, a folder or a git source. A broken task raises BadInput."""
+    if listing := read_listing(source.strip(), relative_to or Path.cwd()):
+        return _row_task(listing)
     return load_location(locate(source.strip(), relative_to or Path.cwd()))
+
+
+def _row_task(listing: Listing) -> Task:
+    if listing.is_registry or not listing.choice:
+        cure = f"Name a task's folder, or a SWE-bench row as {listing.file.name}#INSTANCE_ID."
+        raise BadInput("This file is a suite of tasks.", cure=cure, place=Place(listing.file))
+    _, found = read_rows(listing)[0]
+    if isinstance(found, BadInput):
+        raise found
+    return found
 
 
 def load_location(location: Location) -> Task:
     try:
+        if not task_file(location.path) and is_harbor_task(location.path):
+            return load_harbor_task(location)
         if not task_file(location.path) and is_exercise(location.path):
             return load_exercise(location)
         if not task_file(location.path) and location.repository:
@@ -195,14 +212,13 @@ def _with_parts(task: Task) -> Task:
 
 
 def _refuse_links_out(folder: Path) -> None:
-    """A link could hand the agent a check, or a file of the user's."""
     for entry in folder.iterdir():
         if entry.is_symlink() and not entry.name.startswith("."):
-            _check_link(entry, folder)
+            check_link(entry, folder)
         if entry.name.lower() in _FOLDERS and entry.is_dir():
             inside = entry.resolve() if entry.name.lower() == "seed" else folder
             for link in filter(Path.is_symlink, files_below(entry)):
-                _check_link(link, inside)
+                check_link(link, inside)
 
 
 def _parts(task: Task) -> dict[str, Path]:
@@ -213,13 +229,3 @@ def _parts(task: Task) -> dict[str, Path]:
             if entry.is_dir() == (entry.name.lower() in _FOLDERS):
                 parts.setdefault(entry.name.lower(), entry)
     return parts
-
-
-def _check_link(link: Path, inside: Path) -> None:
-    target = Path(os.path.realpath(link))  # unlike Path.resolve, it survives a loop
-    if not target.is_relative_to(inside):
-        raise BadInput(
-            f"This link leaves the folder {inside}: it leads to {target}.",
-            cure="Replace it with a copy, or remove it.",
-            place=Place(link),
-        )

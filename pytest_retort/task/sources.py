@@ -13,6 +13,7 @@ from pytest_retort.userfiles.names import find, quote, unknown
 from pytest_retort.userfiles.node import user_path
 from pytest_retort.values.task import GitSource
 
+HARBOR_FILE = "task.toml"
 _TASK_FILES = ("task.yaml", "task.yml")
 _GIT = re.compile(
     r"""(?:git\+)?
@@ -57,7 +58,7 @@ def locate(source: str, relative_to: Path) -> Location:
         return _on_github(match)
     if match := _GIT.fullmatch(source):
         repo = re.sub("^git://", "https://", match["repo"])
-        return _in_repository(repo, match["ref"], match["inside"])
+        return in_repository(repo, match["ref"], match["inside"])
     if is_remote(source):
         raise BadInput(
             f"Cannot read the source {quote(without_logins(source))}.",
@@ -81,7 +82,7 @@ def _bundled(name: str) -> Location:
 
 def _local(text: str, relative_to: Path) -> Location:
     folder = user_path(text, relative_to)
-    if folder.name in _TASK_FILES:
+    if folder.name in (*_TASK_FILES, HARBOR_FILE):
         folder = folder.parent
     if not folder.is_dir():
         raise BadInput(
@@ -101,10 +102,10 @@ def _on_github(match: re.Match[str]) -> Location:
     for task in bundled_tasks().values():
         if f"github://{match['repo'].lower()}" in task.replaces and not match["ref"]:
             return _bundled(task.name)
-    return _in_repository(f"https://github.com/{match['repo']}", match["ref"], match["inside"])
+    return in_repository(f"https://github.com/{match['repo']}", match["ref"], match["inside"])
 
 
-def _in_repository(repo: str, ref: str | None, inside: str | None) -> Location:
+def in_repository(repo: str, ref: str | None, inside: str | None) -> Location:
     commit = pin(repo, ref or "HEAD")
     root = checkout(repo, commit).resolve()
     inside = (inside or "").strip("/")

@@ -6,15 +6,19 @@ import glob
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from pytest_retort.digests import digest
-from pytest_retort.errors import BadInput, without_logins
+from pytest_retort.errors import BadInput, BenchError, without_logins
 from pytest_retort.task.exercises import is_exercise
+from pytest_retort.task.harbor.registry import Listed, read_registry
+from pytest_retort.task.harbor.task import is_harbor_task
+from pytest_retort.task.listing import Listing, read_listing
 from pytest_retort.task.load import load_location
 from pytest_retort.task.sources import Location, locate, task_file
+from pytest_retort.task.swebench.rows import read_rows
 from pytest_retort.userfiles.names import fold, quote, tidy
 from pytest_retort.values.task import Task
 
@@ -56,11 +60,13 @@ def pattern_for(member: Member, members: Sequence[Member]) -> str:
 @dataclass(frozen=True, kw_only=True)
 class Suite:
     members: tuple[Member, ...]
-    folders: tuple[Path, ...] = ()  # that hold the members; none if the source is one task
+    folders: tuple[Path, ...] = ()  # and files that hold the members; none for a lone task
 
 
 def read_suite(source: str, relative_to: Path) -> Suite:
     """A source that is one task gives one member, and raises its error at once."""
+    if listing := read_listing(source.strip(), relative_to):
+        return _listed_suite(listing)
     root, pattern = _root_and_pattern(source.strip(), relative_to)
     if pattern:
         folders = list(_matching_folders(root.path, pattern))
@@ -75,7 +81,8 @@ def read_suite(source: str, relative_to: Path) -> Suite:
     if pattern or not (root.repository or _is_task(root.path)):
         what = "matches no task" if pattern else "is not a task, and holds none"
         raise BadInput(
-            f"{quote(without_logins(source))} {what}: there is no task.yaml in or below "
+            f"{quote(without_logins(source))} {what}: there is no task.yaml or "
+            "task.toml in or below "
             f"{root.path / pattern}.",
             cure="Correct the path, or write a task with `retort tasks new`.",
         )
@@ -141,7 +148,7 @@ def _matching_folders(root: Path, pattern: str) -> Iterator[Path]:
 
 
 def _is_task(folder: Path) -> bool:
-    return bool(task_file(folder)) or is_exercise(folder)
+    return bool(task_file(folder)) or is_exercise(folder) or is_harbor_task(folder)
 
 
 def _tasks_below(folders: Sequence[Path], root: Location) -> Iterator[Path]:
@@ -187,4 +194,29 @@ def _member(root: Location, folder: Path) -> Member:
         task = load_location(root.below(path))
     except BadInput as error:
         return Member(name=folder.name, path=path, error=error)
+    return Member(name=task.name, path=path, task=task)
+
+
+def _listed_suite(listing: Listing) -> Suite:
+    if listing.is_registry:
+        members = tuple(map(_listed_member, read_registry(listing)))
+        folders = [member.task.folder for member in members if member.task]
+        return Suite(members=members, folders=(listing.file, *folders))
+    members = tuple(
+        Member(name=name, path=PurePosixPath(name), task=found)
+        if isinstance(found, Task)
+        else Member(name=name, path=PurePosixPath(name), error=found)
+        for name, found in read_rows(listing)
+    )
+    return Suite(members=members, folders=(listing.file,))
+
+
+def _listed_member(listed: Listed) -> Member:
+    path = PurePosixPath(listed.name)
+    try:
+        task = replace(load_location(listed.locate()), name=listed.name)
+    except BadInput as error:
+        return Member(name=listed.name, path=path, error=error)
+    except BenchError as error:  # its repository; the dataset's other tasks may lie elsewhere
+        return Member(name=listed.name, path=path, error=BadInput(str(error)))
     return Member(name=task.name, path=path, task=task)

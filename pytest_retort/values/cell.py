@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -55,6 +55,13 @@ class McpServer:
     command: tuple[str, ...] = ()
     url: str | None = None
     env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContainerMcpServer(McpServer):
+    """A container task's own. Its URL means what it means in the container."""
+
+    transport: Literal["stdio", "sse", "http"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,3 +122,17 @@ class Cell:
     @property
     def agent(self) -> str:
         return self.profile.name
+
+
+def sandbox_of(task: Task, settings: SandboxSettings) -> SandboxSettings:
+    """A container task brings its image, and the limits that the matrix does not set."""
+    if task.container is None:
+        return settings
+    return replace(
+        settings,
+        name="docker" if settings.name == "auto" else settings.name,
+        image=task.container.image.name,
+        base_image=None,
+        memory_mb=settings.memory_mb or task.container.memory_mb,
+        cpus=settings.cpus or task.container.cpus,
+    )

@@ -10,6 +10,7 @@ from typing import Any
 
 from pytest_retort.values.attempt import Attempt, Usage
 
+HARBOR_SOURCE = "harbor"
 CSV_SOURCE = "csv"  # of a run from a plain file of results, whose maker is unknown
 
 

@@ -47,7 +47,7 @@ class RequirementResult:
     id: str
     text: str
     met: bool
-    decided_by: Literal["checks", "hidden-tests", "judge"] = "checks"
+    decided_by: Literal["checks", "hidden-tests", "judge", "verifier"] = "checks"
     evidence: str = ""  # what was asked, expected and got; never shown to an agent
     judge_met: bool | None = None
     judge_evidence: str = ""

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from pytest_retort.errors import Place
+from pytest_retort.values.container import ContainerTask
 from pytest_retort.values.network import Network
 
 
@@ -108,6 +109,7 @@ class Task:
     pass_env: tuple[str, ...] = ()
     services: tuple[Service, ...] = ()
     image: str | None = None
+    container: ContainerTask | None = None  # then it is done, and verified, in there
     network: Network | None = None  # its wish
     upstream: Upstream = Upstream()
     repository: GitSource | None = None  # laid down first, then `seed_folder`

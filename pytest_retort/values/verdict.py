@@ -21,6 +21,7 @@ LIMIT_ENDINGS = frozenset(
 )
 SCORED_ENDINGS = LIMIT_ENDINGS | {Ending.FINISHED}
 SHORTEST_RUN_SECONDS = 10
+FULL_REWARD = 1
 # The starts of two reasons that no further score of the same archive can mend.
 DISK_WAS_FULL = "the disk was full while the agent worked"
 POORER_COPY = "its archive cannot be scored as its workspace was"
@@ -70,15 +71,22 @@ def shortcomings(score: Score) -> Iterator[str]:
         yield fault
     if fault := seed_tests_fault(score):
         yield fault
-    if unmet := [result.id for result in score.requirements if not result.met]:
+    if score.reward is not None and score.reward < FULL_REWARD:
+        yield f"reward {score.reward:g}"
+    if unmet := _unmet(score):
         yield f"unmet: {', '.join(unmet)}"
+
+
+def _unmet(score: Score) -> list[str]:
+    """A verifier that gives full reward has forgiven any test of its own that failed."""
+    is_full = score.reward is not None and score.reward >= FULL_REWARD
+    return [result.id for result in score.requirements if not (result.met or is_full)]
 
 
 def failed_parts(score: Score) -> set[str]:
     """The ids of the unmet requirements, and `own-tests` or `seed-tests` if those fall short."""
     suites = {"own-tests": own_tests_fault(score), "seed-tests": seed_tests_fault(score)}
-    unmet = {result.id for result in score.requirements if not result.met}
-    return unmet | {name for name, fault in suites.items() if fault}
+    return {*_unmet(score), *(name for name, fault in suites.items() if fault)}
 
 
 def own_tests_fault(score: Score) -> str | None:

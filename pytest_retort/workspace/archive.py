@@ -88,23 +88,32 @@ def archive_work(
 
 def restore_work(folder: Path, workspace: Workspace, secrets: Iterable[str] = ()) -> None:
     """Turn a fresh workspace of the same task into the archived one, with these put back."""
+    restore_files(folder, workspace.path, secrets)
+    # A second try has a prompt of its own.
+    copy_entry(workspace.baseline, workspace.path, PurePosixPath(PROMPT_FILE))
+
+
+def restore_files(folder: Path, target: Path, secrets: Iterable[str] = ()) -> None:
     manifest, archived = _manifest(folder), folder / "work"
     masks = _masks(manifest, secrets)
     for path in _inner_paths(manifest["removed"], masks):
-        clear_place(workspace.path, path)
+        clear_place(target, path)
     for name in tree_files(archived):
         for path in _inner_paths([name], masks):
-            file, copy = archived / name, clear_place(workspace.path, path)
+            file, copy = archived / name, clear_place(target, path)
             if file.is_symlink():
                 copy.symlink_to(masks.unmask_path(file.readlink()))
             elif file.is_file():
                 copy.write_bytes(masks.unmask(file.read_bytes()))
                 copy.chmod(plain_mode(file))
     for path in _inner_paths(manifest.get("empty_folders", ()), masks):
-        if not (workspace.path / path).is_dir():
-            clear_place(workspace.path, path).mkdir()
-    # A second try has a prompt of its own.
-    copy_entry(workspace.baseline, workspace.path, PurePosixPath(PROMPT_FILE))
+        if not (target / path).is_dir():
+            clear_place(target, path).mkdir()
+
+
+def removed_by_work(folder: Path, secrets: Iterable[str] = ()) -> list[PurePosixPath]:
+    manifest = _manifest(folder)
+    return _inner_paths(manifest["removed"], _masks(manifest, secrets))
 
 
 def masked_secrets(folder: Path, candidates: Iterable[str]) -> list[str]:

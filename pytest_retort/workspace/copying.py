@@ -8,6 +8,7 @@ import stat
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePosixPath
 
+from pytest_retort.digests import digest, file_digest
 from pytest_retort.trees import is_folder, remove, walk
 
 
@@ -32,6 +33,15 @@ def _leads_to_folder(entry: os.DirEntry[str]) -> bool:
         return entry.is_dir()
     except OSError:  # a link in a circle, or to a folder that is closed to us
         return False
+
+
+def folder_digest(folder: Path) -> str:
+    files = (file for file in tree_files(folder) if not _is_special(folder / file))
+    return digest([(file, file_digest(folder / file)) for file in files])
+
+
+def _is_special(file: Path) -> bool:
+    return not (file.is_symlink() or file.is_file())
 
 
 def lay_over(source: Path, target: Path) -> None:

@@ -44,6 +44,7 @@ PRIVATE["Site"] = "installed"
 PRIVATE["Task"] += " dependencies dependencies_folder source_option"
 PRIVATE["Workspace"] += " installed"
 PRIVATE["Score"] += " rewards"
+PRIVATE["Task"] += " container"
 
 
 def imports():

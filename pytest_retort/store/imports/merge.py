@@ -14,6 +14,7 @@ from pytest_retort.store.database import DATABASE, Store
 from pytest_retort.store.folder import RUNS, RunFolder, run_folders
 from pytest_retort.store.imports.archives import bring_archive
 from pytest_retort.store.imports.foreign import ForeignRow, launch_of
+from pytest_retort.store.imports.harbor import is_trial, stage_trials
 from pytest_retort.store.imports.plain import NOTHING_IMPORTED
 from pytest_retort.store.imports.readers import read_file
 from pytest_retort.store.serialising import plain, read_value
@@ -36,17 +37,33 @@ class ImportCounts:
 def import_results(
     sources: Sequence[Path], results_dir: Path, *, owner: str, experiment: str | None = None
 ) -> ImportCounts:
-    own: list[RunFolder] = []
+    paths = [found for source in sources for found in _find(source)]
+    trials = [*dict.fromkeys(path.resolve() for path in paths if is_trial(path))]
+    with tempfile.TemporaryDirectory(prefix="retort-") as scratch:
+        staged = list(stage_trials(trials, Path(scratch), experiment))
+        others = [path for path in paths if not is_trial(path)]
+        return _import(others, staged, results_dir, owner, experiment)
+
+
+def _import(
+    paths: Sequence[Path],
+    trials: Sequence[RunFolder],
+    results_dir: Path,
+    owner: str,
+    experiment: str | None,
+) -> ImportCounts:
+    own = list(trials)
     rows: list[ForeignRow | Launch] = []
     origins: dict[str, tuple[Path, Launch]] = {}
-    for path in (found for source in sources for found in _find(source)):
+    for path in paths:
         if path.is_dir():
             own += _checked_folders(path)
         else:
             rows += (found := read_file(path, owner, experiment))
             _refuse_clash(path, found, origins)
-    if experiment and not any(isinstance(row, Launch) for row in rows):
-        raise BadInput("--experiment names the runs of a plain CSV alone.", cure="Leave it out.")
+    if experiment and not (trials or any(isinstance(row, Launch) for row in rows)):
+        problem = "--experiment names the runs of a plain CSV or a Harbor job alone."
+        raise BadInput(problem, cure="Leave it out.")
 
     with Store(results_dir, create=True) as store:
         store.sync()
@@ -91,7 +108,7 @@ def _refuse_clash(
 
 
 def _find(source: Path) -> list[Path]:
-    """Result folders of ours, and adrianco/retort's files."""
+    """Result folders of ours, Harbor's trials, and adrianco/retort's files."""
     if not source.exists():
         raise BadInput("There is no such file or folder.", place=Place(source))
     if source.name == DATABASE and _holds_runs(source.parent):
@@ -103,14 +120,14 @@ def _find(source: Path) -> list[Path]:
         # master.csv can lag behind master.db, so the database has the last word.
         files = [Path(entry) for entry in entries if entry.name in FOREIGN_FILES]
         entries[:] = [entry for entry in entries if entry.name not in NOT_SEARCHED]
-        if _holds_runs(source / folder):
+        if _holds_runs(source / folder) or is_trial(source / folder):
             found.append(source / folder)
             entries.clear()
         found += files
     if not found:
         raise BadInput(
             "This holds nothing to import.",
-            cure=f"Name a CSV file, a results folder with its {RUNS}/, or one with "
+            cure=f"Name a CSV file, a Harbor job, a results folder with its {RUNS}/, or one with "
             f"{', '.join(FOREIGN_FILES)}.",
             place=Place(source),
         )

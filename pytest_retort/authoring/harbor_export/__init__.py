@@ -1,0 +1,1 @@
+"""Our own tasks, written so that Harbor can run them."""

@@ -1,0 +1,1 @@
+"""Scoring by the verifier script that a container task brings."""

@@ -1,0 +1,1 @@
+"""Harbor's formats: a task with a task.toml, and a registry of such tasks."""

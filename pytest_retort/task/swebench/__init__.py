@@ -1,0 +1,1 @@
+"""SWE-bench rows as container tasks. The package `swebench` has their scripts and parsers."""

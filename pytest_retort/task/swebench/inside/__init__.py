@@ -1,0 +1,1 @@
+"""What runs beside the package `swebench`, and imports nothing of ours."""

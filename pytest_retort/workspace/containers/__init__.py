@@ -1,0 +1,1 @@
+"""The workspace of a task that is done in a container of its own image."""

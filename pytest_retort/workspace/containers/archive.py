@@ -1,0 +1,165 @@
+"""The changed files of a container's working folder: taking them out, and laying them in again."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path, PurePosixPath
+
+from pytest_retort.errors import BenchError
+from pytest_retort.sandboxes.task_container import Change
+from pytest_retort.trees import remove
+from pytest_retort.values.verdict import POORER_COPY
+from pytest_retort.workspace.archive import (
+    MAX_ARCHIVE_BYTES,
+    MAX_FILE_BYTES,
+    not_archived,
+    removed_by_work,
+    restore_files,
+    ways_poorer,
+)
+from pytest_retort.workspace.containers.layout import ContainerWorkspace
+from pytest_retort.workspace.containers.scripts import LOGS, SOLUTION
+from pytest_retort.workspace.copying import copy_entry, tree_files
+
+RECORD = "container.json"
+PATHS_LISTED = 200
+CACHES = {"__pycache__", ".cache", ".pytest_cache"}
+INSTALLED = {".git", "node_modules", "site-packages"}
+# Where the working folder is / itself, these hold what a package manager did.
+SYSTEM = {"bin", "boot", "dev", "lib", "lib64", "proc", "run", "sbin", "sys", "usr", "var"}
+RIGHTS = 'cd "$1" && xargs -0 stat -c "%a %u" -- | sort -u || echo unknown'
+DRAFT = PurePosixPath("/logs/agent/restoring")
+RESTORE = f'cd "$1" && {{ xargs -0 rm -rf -- 2>/dev/null; cp -RP {DRAFT}/. .; }}'
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContainerRecord:
+    """What the container held beyond the archive."""
+
+    folder: str
+    not_archived: tuple[str, ...] = ()  # the first of the other changed paths
+    left_running: tuple[str, ...] | None = None  # None: it had stopped before we could look
+    verifying: bool = False  # the verifier has begun in it, and has not ended
+
+    @classmethod
+    def read(cls, run_folder: Path) -> ContainerRecord:
+        try:
+            return cls(**json.loads((run_folder / RECORD).read_text()))
+        except (OSError, ValueError, TypeError) as error:
+            raise BenchError(f"{POORER_COPY}: {run_folder / RECORD} is damaged or gone") from error
+
+    def write(self, run_folder: Path) -> None:
+        draft = run_folder / f".{RECORD}"
+        draft.write_text(json.dumps(asdict(self), indent=1))
+        draft.replace(run_folder / RECORD)
+
+    def lost_by_stopping(self) -> list[str]:
+        if self.left_running is None:
+            return ["the agent may have left a program running"]
+        return [f"{name}, which the agent left running, has ended" for name in self.left_running]
+
+
+def take_changes(workspace: ContainerWorkspace) -> ContainerRecord:
+    """Into `workspace.path`; and those files as the image has them, into the baseline."""
+    folder, container = workspace.folder, workspace.container
+    running = None if workspace.was_stopped else tuple(workspace.left_running())
+    changed = _leaves(container.changes(), folder)
+    inside = {
+        path.relative_to(folder): change
+        for path, change in changed.items()
+        if path.is_relative_to(folder) and _is_authored(path.relative_to(folder), folder)
+    }
+    remove(workspace.path)
+    workspace.path.mkdir()
+    present = [path for path in inside if inside[path] != "deleted"]
+    left = _copy_out(workspace, present, workspace.path)
+    if originals := [p for p in inside if inside[p] != "added" and str(p) not in left]:
+        _add_originals(workspace, originals)
+    others = {*changed} - {folder / path for path in inside} | {folder / name for name in left}
+    listed = (*_odd_rights(workspace, present), *sorted(map(str, others))[:PATHS_LISTED])
+    return ContainerRecord(folder=str(folder), not_archived=listed, left_running=running)
+
+
+def restore_changes(
+    run_folder: Path, workspace: ContainerWorkspace, user: str | None, secrets: Iterable[str]
+) -> None:
+    """Lay archived work into a fresh container. `user` does it, and so owns the files."""
+    secrets = list(secrets)
+    restore_files(run_folder, workspace.path, secrets)
+    paths = [*removed_by_work(run_folder, secrets), *tree_files(workspace.path)]
+    workspace.container.copy_in(workspace.path, DRAFT)
+    listing = b"\0".join(map(os.fsencode, paths))
+    workspace.shell(RESTORE, workspace.folder, user=user, input=listing)
+    workspace.shell('rm -rf "$1"', DRAFT)
+
+
+def archive_shortfalls(run_folder: Path, secrets: Iterable[str]) -> list[str]:
+    """How a fresh container with the archive in it differs from the one that the agent left."""
+    record = ContainerRecord.read(run_folder)
+    lacking = [*record.not_archived, *map(str, not_archived(run_folder))]
+    return [
+        *record.lost_by_stopping(),
+        *ways_poorer(run_folder, secrets),
+        *(f"the archive lacks {path}" for path in lacking if not CACHES & {*Path(path).parts}),
+    ]
+
+
+def _leaves(
+    changes: Mapping[PurePosixPath, Change], folder: PurePosixPath
+) -> dict[PurePosixPath, Change]:
+    """Without the folders that differ only by what is in them, and what we ourselves put in."""
+    holders = {folder, *(parent for path in changes for parent in path.parents)}
+    return {
+        path: change
+        for path, change in changes.items()
+        if path not in holders
+        and not (path.is_relative_to(LOGS) or path.is_relative_to(SOLUTION))
+        and not CACHES.intersection(path.parts)
+    }
+
+
+def _is_authored(path: PurePosixPath, folder: PurePosixPath) -> bool:
+    is_system = folder == PurePosixPath("/") and path.parts[0] in SYSTEM
+    return not (is_system or INSTALLED.intersection(path.parts))
+
+
+def _odd_rights(workspace: ContainerWorkspace, paths: list[PurePosixPath]) -> list[str]:
+    """The archive keeps no owner, and of a mode only whether the file can be run."""
+    listing = b"\0".join(map(os.fsencode, paths))
+    rights = workspace.shell(RIGHTS, workspace.folder, input=listing).split() if paths else []
+    is_plain = {*rights[::2]} <= {"644", "755", "777"} and len({*rights[1::2]}) <= 1
+    return [] if is_plain else ["the owners or modes of some files"]
+
+
+def _copy_out(
+    workspace: ContainerWorkspace, paths: list[PurePosixPath], target: Path
+) -> dict[str, str]:
+    if not paths:
+        return {}
+    return workspace.container.copy_out(
+        workspace.folder,
+        target,
+        only=paths,
+        max_file_bytes=MAX_FILE_BYTES,
+        max_bytes=MAX_ARCHIVE_BYTES,
+    )
+
+
+def _add_originals(workspace: ContainerWorkspace, paths: list[PurePosixPath]) -> None:
+    """From a second container, which only lends its files. What was laid over them stays."""
+    engine = workspace.engine
+    spec = replace(workspace.spec, run_id=f"{workspace.spec.run_id}-image", mounts=(), routed=False)
+    engine.remove_container(spec.run_id)  # one that a killed process left
+    try:
+        fresh = replace(workspace, container=engine.create_container(spec, workspace.image))
+        with tempfile.TemporaryDirectory(prefix="retort-") as copy:
+            _copy_out(fresh, paths, Path(copy))
+            for file in tree_files(Path(copy)):
+                if not os.path.lexists(workspace.baseline / file):
+                    copy_entry(Path(copy), workspace.baseline, file)
+    finally:
+        engine.remove_container(spec.run_id)

@@ -1,0 +1,161 @@
+"""From a container task's cell to a running container that is ready for the clock to start."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from pytest_retort.errors import BenchError
+from pytest_retort.sandboxes.protocol import BoxSpec, Mount, Sandbox
+from pytest_retort.sandboxes.task_container import Image, RunsContainers, TaskContainer
+from pytest_retort.values.cell import Cell, ContainerMcpServer, sandbox_of
+from pytest_retort.values.container import ContainerTask, ImageSource
+from pytest_retort.workspace.containers.layout import ContainerWorkspace, SameContainer
+from pytest_retort.workspace.containers.skills import skills_note
+from pytest_retort.workspace.containers.start_up import healthy, start
+from pytest_retort.workspace.containers.variables import filled
+from pytest_retort.workspace.copying import lay_over
+from pytest_retort.workspace.places import Folders, make_parent, sweep
+from pytest_retort.workspace.provision import NoLanguage, passed_variables
+from pytest_retort.workspace.tools.protocol import Tool
+
+_failed_images: dict[ImageSource, BenchError] = {}  # so that each replicate does not wait anew
+
+
+def engine_of(sandbox: Sandbox) -> RunsContainers:
+    if not isinstance(sandbox, RunsContainers):
+        raise BenchError(f"The sandbox {sandbox.name} cannot run a task's container. Use docker.")
+    return sandbox
+
+
+def container_task(cell: Cell) -> ContainerTask:
+    assert cell.task.container
+    return cell.task.container
+
+
+@contextmanager
+def provisioned_container(
+    cell: Cell,
+    place: Folders,
+    *,
+    sandbox: Sandbox,
+    tool: Tool,
+    mounts: Sequence[Mount] = (),
+    feedback: str = "",
+    keep: bool = False,
+) -> Iterator[ContainerWorkspace]:
+    """With `keep`, it is for paid work: it is only stopped, and the caller removes it."""
+    task, engine = container_task(cell), engine_of(sandbox)
+    image = _ready_image(engine, task.image)
+    make_parent(place.parent)
+    sweep(place.parent)
+    with ExitStack() as stack:
+        unpaid = stack.enter_context(ExitStack())
+        unpaid.enter_context(place.disposable())
+        unpaid.callback(place.remove)
+        spec = _box_spec(cell, place, image, tool)
+        unpaid.callback(engine.remove_container, place.run_id)
+        container = engine.create_container(replace(spec, mounts=(*spec.mounts, *mounts)), image)
+        workspace = _workspace(cell, place, spec, sandbox, container, image)
+        start(workspace)
+        _lay_files(workspace, cell, tool)
+        workspace = healthy(workspace, task)
+        skills = skills_note(workspace, task.skills_folder) if task.skills_folder else ""
+        parts = [cell.task.prompt, skills, cell.prompt_text, tool.prompt, feedback]
+        servers = [
+            ContainerMcpServer(name=s.name, command=s.command, url=s.url, transport=s.transport)
+            for s in task.mcp_servers
+        ]
+        workspace = replace(
+            workspace,
+            prompt="\n\n".join(part.strip() for part in parts if part.strip()) + "\n",
+            mcp_servers=(*servers, *tool.mcp_servers),
+            tooling_paths=tool.paths,
+        )
+        if keep:
+            unpaid.pop_all()
+            stack.callback(container.stop)
+        yield workspace
+
+
+@contextmanager
+def kept_container(
+    cell: Cell, place: Folders, *, sandbox: Sandbox
+) -> Iterator[ContainerWorkspace | None]:
+    """The container of an earlier launch, running again. None if this engine does not have it."""
+    engine = engine_of(sandbox)
+    if (container := engine.kept_container(place.run_id)) is None:
+        yield None
+        return
+    try:
+        image = _ready_image(engine, container_task(cell).image)
+        make_parent(place.parent)
+        spec = _box_spec(cell, place, image, Tool())
+        yield replace(_workspace(cell, place, spec, sandbox, container, image), was_stopped=True)
+    finally:
+        container.stop()
+
+
+def _ready_image(engine: RunsContainers, source: ImageSource) -> Image:
+    if source not in _failed_images:
+        try:
+            return engine.ready_image(source)
+        except BenchError as error:
+            _failed_images[source] = error
+    raise BenchError(str(_failed_images[source]))
+
+
+def _box_spec(cell: Cell, place: Folders, image: Image, tool: Tool) -> BoxSpec:
+    task, root, tooling = container_task(cell), place.root, tool.environment()
+    for folder in (place.work, place.baseline, root / "tmp", root / "home"):
+        folder.mkdir(parents=True, exist_ok=True)
+    return BoxSpec(
+        run_id=place.run_id,
+        root=root,
+        cwd=Path(task.workdir or image.workdir),
+        home=root / "home",
+        tmp=root / "tmp",
+        env={**tooling.env, **passed_variables(cell.task), **filled(task.env, cell)},
+        path=tooling.path,
+        mounts=tooling.mounts,
+        settings=sandbox_of(cell.task, cell.sandbox),
+    )
+
+
+def _workspace(
+    cell: Cell,
+    place: Folders,
+    spec: BoxSpec,
+    sandbox: Sandbox,
+    container: TaskContainer,
+    image: Image,
+) -> ContainerWorkspace:
+    return ContainerWorkspace(
+        path=place.work,
+        prompt=cell.task.prompt,
+        port=0,
+        baseline=place.baseline,
+        language=NoLanguage(),
+        sandbox=SameContainer(sandbox.name, container, container_task(cell).user),
+        spec=spec,
+        cache=spec.tmp,
+        container=container,
+        engine=engine_of(sandbox),
+        image=image,
+    )
+
+
+def _lay_files(workspace: ContainerWorkspace, cell: Cell, tool: Tool) -> None:
+    """The task's own upload and the tooling's files. They are the start of the baseline too."""
+    if upload := container_task(cell).upload:
+        lay_over(upload, workspace.baseline)
+    tool.lay(workspace.baseline)
+    if removed := cell.own_tooling and cell.own_tooling.remove:
+        workspace.shell('rm -rf -- "$@"', *(workspace.folder / path for path in removed))
+    if any(workspace.baseline.iterdir()):
+        workspace.container.copy_in(workspace.baseline, workspace.folder)
+    if cell.tooling != "none":
+        with workspace.open() as box:
+            tool.prepare(box, workspace.spec.cwd)
