@@ -5,9 +5,11 @@ DEMO := .retort/demo
 .PHONY: demo test quick test-swift lint benchmarks agents
 
 demo: .venv/runtime
-	rm -rf $(DEMO)
-	$(BIN)/pytest --retort-matrix=examples/demo.yaml --retort-dir=$(DEMO) -n 2
-	$(BIN)/retort report --dir $(DEMO) --format html --output $(DEMO)/report.html
+	rm -rf $(DEMO) $(DEMO)-solutions
+	$(BIN)/pytest --retort-matrix=examples/demo.yaml --retort-dir=$(DEMO)-solutions -n 2
+	$(BIN)/pytest --retort-matrix=examples/demo-suite/matrix.yaml --retort-dir=$(DEMO) -n 2
+	$(BIN)/retort report --dir $(DEMO) --output $(DEMO)/report.html
+	@echo "Open $(DEMO)/report.html. A script played the models, so its figures are made up."
 
 test: .venv/development agents
 	$(BIN)/pytest -n auto --dist worksteal $(ARGS)

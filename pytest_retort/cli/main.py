@@ -26,6 +26,7 @@ COMMANDS = {
     "effects": ("effects", "what each factor does to time, cost and passing"),
     "best": ("best", "the cheapest and fastest stack that passes reliably"),
     "report": ("report", "write the whole analysis as Markdown or HTML"),
+    "view": ("view", "serve the report on this machine, with nothing cut, and follow a session"),
 }
 EXIT_BAD_INPUT = 4  # as pytest's usage error
 EXIT_BENCH_ERROR = 3

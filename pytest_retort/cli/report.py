@@ -12,8 +12,9 @@ from pytest_retort.cli.output import no_runs, print_document, write_text
 from pytest_retort.reports.document import Document, Plot
 from pytest_retort.reports.html.page import plain_html, report_html
 from pytest_retort.reports.notes import read_notes
+from pytest_retort.reports.plots import plot_svg
 from pytest_retort.reports.render import RENDERERS
-from pytest_retort.reports.whole import Report
+from pytest_retort.reports.whole import TITLE, Report
 
 ENDINGS = {".html": "html", ".htm": "html", ".json": "json", ".csv": "csv", ".txt": "text"}
 
@@ -30,7 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="your own Markdown: TASK.md, RUN.md, and index.md for the top",
     )
-    parser.add_argument("--title", default="How differently a run can pass", help="the heading")
+    parser.add_argument("--title", default=TITLE, help="the heading")
+    parser.add_argument(
+        "--no-code",
+        action="store_true",
+        help="leave out source, transcripts and all that may quote them, for publishing",
+    )
     add_filters(parser)
 
 
@@ -39,7 +45,9 @@ def run(arguments: argparse.Namespace) -> int:
     format = arguments.format or ENDINGS.get(output.suffix.lower() if output else "", "markdown")
     notes = read_notes(arguments.notes, selection) if arguments.notes else {}
     with_plots = format == "html" or (format == "markdown" and output is not None)
-    report = Report(arguments.title, selection, notes, with_plots=with_plots)
+    report = Report(
+        arguments.title, selection, notes, with_plots=with_plots, with_code=not arguments.no_code
+    )
     nothing = no_runs(arguments.dir, selection)
     if format == "html":
         write_text(
@@ -52,7 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif with_plots:
         print_document(_with_plot_files(report.flat(), output), format, output)
     else:
-        print_document(report.flat(), format, output)
+        print_document(report.flat(is_data=format == "json"), format, output)
     if output:
         print(f"Wrote {output}", file=sys.stderr)
     return 0
@@ -62,6 +70,6 @@ def _with_plot_files(document: Document, output: Path) -> Document:
     plots = [(at, block) for at, block in enumerate(document) if isinstance(block, Plot)]
     for number, (position, plot) in enumerate(plots, start=1):
         file = f"{output.stem}-plots/{number}.svg"
-        write_text(plot.svg, output.parent / file)
+        write_text(plot_svg(plot), output.parent / file)
         document[position] = replace(plot, file=file)
     return document

@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import argparse
+import sys
 
 from pytest_retort.cli.options import add_report_options
-from pytest_retort.cli.output import print_document, print_report
+from pytest_retort.cli.output import print_document, print_report, write_text
+from pytest_retort.errors import BadInput
+from pytest_retort.reports.change import patch_text
 from pytest_retort.reports.columns import RESULT_COLUMNS, Sizes, result_row
-from pytest_retort.reports.document import Column, Document, Sentence, Table
+from pytest_retort.reports.document import Column, Document, Lines, Sentence, Table
 from pytest_retort.reports.marks import caveats
+from pytest_retort.reports.render import printable
 from pytest_retort.reports.run_page import run_document
 from pytest_retort.reports.selection import Selection
 from pytest_retort.store.cells import result_of
 from pytest_retort.store.database import Store
+from pytest_retort.store.folder import RunFolder
 
 MOST_LISTED = 30
 LISTED = ("id", "task", "stack", "experiment", "status", "duration_seconds", "cost_usd", "marks")
@@ -26,14 +31,35 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a run's id, either end of it, or its folder; without one, list the latest runs",
     )
     parser.add_argument("--all", action="store_true", help="every log line and file, or every run")
+    parser.add_argument("--diff", action="store_true", help="print only its change, as a patch")
     add_report_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     whole = arguments.all or arguments.format in ("json", "csv")
+    if arguments.diff:
+        return _print_change(arguments)
     if not arguments.run:
         return print_report(arguments, lambda selection: _list_runs(selection, whole))
     print_document(_one_run(arguments, whole), arguments.format)
+    return 0
+
+
+def _print_change(arguments: argparse.Namespace) -> int:
+    if not arguments.run:
+        raise BadInput("--diff needs a run.", cure="`retort show` lists the runs.")
+    with Store(arguments.dir) as store:
+        store.sync()
+        run = store.run(arguments.run)
+    if not (run.archived and run.folder and run.folder.is_dir()):
+        raise BadInput(f"The work of run {run.id} was not kept, so its change is unknown.")
+    patch = patch_text(RunFolder(run.folder))
+    if not patch:
+        print("It changed no file.", file=sys.stderr)
+    if arguments.format == "text":  # a patch of files with Windows' line ends must keep them
+        write_text("\r\n".join(map(printable, patch.split("\r\n"))))
+    else:
+        print_document([Lines("diff", patch.splitlines())], arguments.format)
     return 0
 
 

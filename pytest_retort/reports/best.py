@@ -11,6 +11,7 @@ from typing import Any
 
 from pytest_retort.reports.document import Column, Document, Sentence, Shown, Table
 from pytest_retort.reports.figures import listing, percent, plural, stack_label
+from pytest_retort.reports.links import runs_link
 from pytest_retort.reports.summary import (
     Figure,
     Summary,
@@ -93,7 +94,7 @@ def _rows(summaries: Sequence[Summary], reliable: float) -> Iterator[dict[str, A
         (s.time.value, s.cost_per_pass.value, s) for s in summaries if s.time and s.cost_per_pass
     )
     picks: dict[int, list[str]] = defaultdict(list)
-    rivals: dict[int, set[str]] = defaultdict(set)
+    rivals: dict[int, dict[str, str]] = defaultdict(dict)
     for pick, (mean, figure) in PICKS.items():
         # The front goes first, so that of two free stacks the faster is the cheapest.
         known = [(estimate, s) for s in (*front, *summaries) if (estimate := mean(s))]
@@ -102,7 +103,7 @@ def _rows(summaries: Sequence[Summary], reliable: float) -> Iterator[dict[str, A
             picks[id(winner)].append(pick)
             noise = _noise(summaries, figure)
             close = (s for other, s in known if s is not winner and _is_close(lowest, other, noise))
-            rivals[id(winner)].update(map(_label, close))
+            rivals[id(winner)] |= {_label(s): _link(s) for s in close}
             # Among many stacks the lowest is often a lucky one, so a safer choice stands beside it.
             proven = [pair for pair in known if _floor(pair[1]) > FAIR_EVIDENCE]
             if proven and _floor(winner) <= FAIR_EVIDENCE:
@@ -114,10 +115,12 @@ def _rows(summaries: Sequence[Summary], reliable: float) -> Iterator[dict[str, A
         picks[id(summary)].append("front")
     for summary in sorted(summaries, key=lambda summary: summary.time.value if summary.time else 0):
         if names := picks.get(id(summary)):
-            yield _row(summary, names, sorted(rivals[id(summary)]), reliable)
+            yield _row(summary, names, dict(sorted(rivals[id(summary)].items())), reliable)
 
 
-def _row(summary: Summary, picks: list[str], rivals: list[str], reliable: float) -> dict[str, Any]:
+def _row(
+    summary: Summary, picks: list[str], rivals: dict[str, str], reliable: float
+) -> dict[str, Any]:
     first, floor = summary.results[0], _floor(summary)
     evidence = "strong" if floor >= reliable else "fair" if floor > FAIR_EVIDENCE else "weak"
     doubt = f"; {plural(len(rivals), 'other')} may be as good" if rivals else ""
@@ -125,10 +128,10 @@ def _row(summary: Summary, picks: list[str], rivals: list[str], reliable: float)
         "task": first.task,
         "language": first.run.language,
         "picks": Shown(picks, ", ".join(pick for pick in picks if pick != "front") or "front"),
-        "stack": _label(summary),
+        "stack": Shown(_label(summary), _label(summary), _link(summary)),
         "levels": first.levels,
-        "evidence": Shown(evidence, evidence + doubt),
-        "cannot_be_told_from": rivals,
+        "evidence": Shown(evidence, evidence + doubt, names=rivals),
+        "cannot_be_told_from": list(rivals),
         **summary_row(summary),
     }
 
@@ -140,6 +143,11 @@ def _floor(summary: Summary) -> float:
 def _label(summary: Summary) -> str:
     levels = summary.results[0].levels
     return stack_label({factor: level for factor, level in levels.items() if factor != "language"})
+
+
+def _link(summary: Summary) -> str:
+    first = summary.results[0]
+    return runs_link(task=first.task, stack=stack_label(first.levels))
 
 
 def _noise(summaries: Sequence[Summary], figure: Figure) -> float:

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pytest_retort.reports.figures import UNKNOWN
+from pytest_retort.reports.figures import UNKNOWN, listing
+
+MOST_NAMES = 2
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Heading:
 @dataclass(frozen=True)
 class Sentence:
     text: str
+    role: Literal["", "answer", "lead", "warning", "caveat", "small"] = ""  # how it is set
+    links: Mapping[str, str] = field(default_factory=dict)  # in HTML, by the words that lead there
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,13 @@ class Shown:
 
     value: Any
     text: str
+    link: str = ""  # in HTML
+    caveat: str = ""  # what to know before trusting this very figure
+    names: Mapping[str, str] = field(default_factory=dict)  # of what the text counts, with links
+
+    def in_full(self) -> str:
+        names = listing((f"[{name}]" if "," in name else name for name in self.names), MOST_NAMES)
+        return self.text + (f": {names}" * bool(names)) + (f"; {self.caveat}" * bool(self.caveat))
 
 
 @dataclass(frozen=True)
@@ -50,7 +61,7 @@ class Column:
             return ""
         value = row[self.key]
         if isinstance(value, Shown):
-            return value.text
+            return value.in_full()
         if value is None:
             return UNKNOWN
         if self.show:
@@ -76,6 +87,17 @@ class Table:
     most_shown: int | None = None  # people see only this many rows; JSON and CSV have all
     is_data: bool = True  # if not, it repeats another table for people, and JSON leaves it out
 
+    def without_unknown(self) -> Table:
+        """People do not get a column that no row knows."""
+        rows = self.rows[: self.most_shown]
+        columns = [
+            column
+            if any(column.text(row) not in ("", UNKNOWN) for row in rows)
+            else replace(column, title=None)
+            for column in self.columns
+        ]
+        return replace(self, columns=columns)
+
     def for_people(self) -> Table:
         """With the visible columns alone, and turned on its side if its rows have titles."""
         rows = self.rows[: self.most_shown]
@@ -97,7 +119,8 @@ class Plot:
     """Shown in HTML, and in Markdown once it has a file. `reports.plots` makes these."""
 
     caption: str
-    svg: str
+    spec: Mapping[str, Any]  # in Vega-Lite
+    factors: Sequence[str] = ()  # by which a reader may colour its dots; the first is the default
     file: str | None = None
 
 

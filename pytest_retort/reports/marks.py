@@ -118,12 +118,12 @@ def mixed_parts(runs: Iterable[Run]) -> list[str]:
     distinct = {(run.bench, *levels_of(run).items()): run for run in runs}
     values: dict[tuple[str, object], set[str]] = defaultdict(set)
     for run in distinct.values():
-        for part, scope, value in _bench_parts(run):
+        for part, scope, value in setup_parts(run):
             values[part, scope].add(value)
     return sorted({part for (part, _), seen in values.items() if len(seen) > 1})
 
 
-def _bench_parts(run: Run) -> Iterator[tuple[str, object, str]]:
+def setup_parts(run: Run) -> Iterator[tuple[str, object, str]]:
     """Each part, the levels within which it should be constant, and its value."""
     scopes = {
         "prompt": (run.language, run.prompt, run.tooling, run.factors.get("framework")),

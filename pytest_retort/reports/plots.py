@@ -1,35 +1,57 @@
-"""Plots as SVG. Positions across are percentages, so they fit a phone with the text unshrunk."""
+"""Plots as Vega-Lite specifications. Users' text is only ever data, never part of an expression."""
 
 from __future__ import annotations
 
+import json
 import math
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from html import escape
-from itertools import pairwise
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from pytest_retort.reports.document import Plot
-from pytest_retort.reports.figures import dollars
 from pytest_retort.reports.render import one_line
 
-# Readable on white and on black, and told apart without colour too: a failure is hollow.
-BLUE, ORANGE, GREEN, GREY = "#3b82d9", "#dd6b20", "#12a06b", "#7d8590"
-GROUP_COLOURS = (BLUE, "#b668d9", "#b8901f", "#e0558a")
-MOST_TICKS = 6
-ROW = 36  # pixels
-KEY_ROW = 18
-LONGEST_LABEL = 56
+Spec = dict[str, Any]
+
+# Readable on white and on black. Past these, the shape changes too.
+COLOURS = (
+    *("#2f7bd9", "#e07b1a", "#17a06b", "#b45fd6", "#d9486f"),
+    *("#12a5b8", "#a08a14", "#9a6a4f", "#7b84f2", "#7d8590"),
+)
+SHAPES = ("circle", "square", "triangle-up", "diamond")
+GREY = COLOURS[-1]
+WIDTH, HEIGHT = 640, 300  # the page sets the width anew
+LINE = 14  # pixels, of a line of text
+LETTER = 7  # about the width of one
+LONGEST_LINE = 44  # characters that fit a phone
+MOST_TICKS = 7
 TIME_TICKS = (0.01, 0.1, 1, 3, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 36000)
+CONFIG = {
+    "font": "system-ui, sans-serif",
+    "view": {"stroke": None},
+    "axis": {
+        **{"domain": False, "ticks": False, "labelPadding": 6, "labelFontSize": 11},
+        **{"gridColor": GREY, "gridOpacity": 0.2, "titleFontWeight": "normal", "titleFontSize": 12},
+    },
+    "text": {"fontSize": 12, "lineHeight": LINE},
+    "legend": {"orient": "bottom", "direction": "vertical", "labelLimit": 0, "symbolLimit": 0},
+}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dot:
-    seconds: float
-    cost_usd: float = 0
-    passed: bool = True
-    title: str = ""
-    run_id: str = ""
-    group: str = ""  # its stack
+    x: float
+    y: float = 0
+    title: str = ""  # with `detail`, its tooltip
+    detail: str = ""
+    link: str = ""
+    is_solid: bool = True
+    levels: Mapping[str, str] = field(default_factory=dict)
+    label: str = ""  # written beside it
+    is_front: bool = False
+    low: float | None = None  # of an interval around y
+    high: float | None = None
 
 
 @dataclass(frozen=True)
@@ -43,102 +65,41 @@ class Interval:
 
 
 class LogAxis:
-    def __init__(self, values: Sequence[float], start: float, end: float) -> None:
-        self.low, self.high = min(values) / 1.25, max(values) * 1.25
-        self.start, self.end = start, end
+    """It has no 0, so what is free stands a step before all else."""
+
+    def __init__(self, title: str, values: Sequence[float], unit: str, room: float = 1.3) -> None:
+        """`room` is the factor by which it starts below the lowest value."""
+        above = [value for value in values if value > 0] or [1]
+        self._title, self._low, self._high = title, min(above) / room, max(above) * 1.3
+        self._labels = {tick: UNITS[unit](tick) for tick in self._ticks(unit)}
+        self._zero = self._low / max(1.5, (self._high / self._low) ** 0.12)
+        if min(values) <= 0:
+            self._labels, self._low = {self._zero: "free", **self._labels}, self._zero / 1.4
 
     def at(self, value: float) -> float:
-        share = math.log(value / self.low) / math.log(self.high / self.low)
-        return round(self.start + share * (self.end - self.start), 1)
+        return value if value > 0 else self._zero
 
-    def ticks(self, candidates: Sequence[float] = ()) -> list[float]:
+    def share(self, value: float) -> float:
+        return math.log(self.at(value) / self._low) / math.log(self._high / self._low)
+
+    def encoding(self, field: str) -> Spec:
+        ticks, labels = list(self._labels), json.dumps(list(self._labels.values()))
+        return {
+            **{"field": field, "type": "quantitative", "title": self._title or None},
+            "scale": {"type": "log", "domain": [self._low, self._high], "nice": False},
+            "axis": {"values": ticks, "labelExpr": f"{labels}[indexof({ticks}, datum.value)]"},
+        }
+
+    def _ticks(self, unit: str) -> list[float]:
         """The roundest values of which there are enough."""
-        powers = range(math.floor(math.log10(self.low)), math.ceil(math.log10(self.high)) + 1)
+        powers = range(math.floor(math.log10(self._low)), math.ceil(math.log10(self._high)) + 1)
         steps = ((1,), (1, 2, 5), (1, 1.5, 2, 3, 4, 5, 6, 8))
-        choices = [candidates, *([n * 10.0**p for p in powers for n in step] for step in steps)]
-        for choice in choices:
-            inside = [tick for tick in choice if self.low <= tick <= self.high]
+        choices = [[float(f"{n}e{p}") for p in powers for n in step] for step in steps]
+        for choice in [TIME_TICKS, *choices] if unit == "time" else choices:
+            inside = [tick for tick in choice if self._low <= tick <= self._high]
             if len(inside) >= 3:
                 break
         return inside[:: math.ceil(len(inside) / MOST_TICKS) or 1]
-
-
-def scatter_plot(caption: str, dots: Sequence[Dot], front: Sequence[Dot]) -> Plot:
-    """Cost against time. A log axis has no 0, so free runs get a line of their own below it."""
-    floor = 300
-    across = LogAxis([dot.seconds for dot in dots], 12, 96)
-    costs = [dot.cost_usd for dot in dots if dot.cost_usd]
-    has_free = len(costs) < len(dots)
-    up = LogAxis(costs, floor - (45 if has_free else 5), 14)
-    rules = [(up.at(tick), f"${tick:,g}" if tick >= 1 else dollars(tick)) for tick in up.ticks()]
-    rules += [(floor - 14, "free")] if has_free else []
-
-    def place(dot: Dot) -> tuple[float, float]:
-        return across.at(dot.seconds), up.at(dot.cost_usd) if dot.cost_usd else floor - 14
-
-    parts = list(_grid(across, across.ticks(TIME_TICKS), _time_label, floor))
-    for y, label in rules:
-        parts += [_line(0, y, 100, y, GREY, 1, 0.25), _text(0, y - 4, label)]
-    groups = sorted({dot.group for dot in dots})
-    is_keyed = 1 < len(groups) <= len(GROUP_COLOURS)
-    colours = dict(zip(groups, GROUP_COLOURS, strict=False)) if is_keyed else {}
-    parts += [_line(*place(one), *place(two), GREEN, 2) for one, two in pairwise(front)]
-    parts += [_dot(*place(dot), dot, colours.get(dot.group)) for dot in dots]
-    parts += [_ring(*place(dot), dot) for dot in front]
-    for group, colour in colours.items():
-        floor += KEY_ROW
-        parts.append(_text(0, floor + 18, f"● {group}", colour=colour))
-    return _plot(caption, parts, floor)
-
-
-def strip_plot(caption: str, rows: Sequence[tuple[str, Sequence[Dot]]]) -> Plot:
-    """The times of each row's runs."""
-    floor = ROW * len(rows) + 4
-    across = LogAxis([dot.seconds for _, dots in rows for dot in dots], 4, 96)
-    parts = list(_grid(across, across.ticks(TIME_TICKS), _time_label, floor))
-    for number, (label, dots) in enumerate(rows):
-        y = ROW * number + 26
-        places = [across.at(dot.seconds) for dot in dots]
-        parts += [_label(y - 11, label), _line(min(places), y, max(places), y, GREY, 2, 0.5)]
-        parts += [_dot(x, y, dot) for x, dot in zip(places, dots, strict=True)]
-    return _plot(caption, parts, floor)
-
-
-def interval_plot(caption: str, intervals: Sequence[Interval]) -> Plot:
-    """Ratios, with a line at 1. An interval that leaves out 1 is drawn in colour."""
-    floor = ROW * len(intervals) + 4
-
-    def bounded(ratio: float) -> float:
-        return min(max(ratio, 0.001), 1000)
-
-    ends = [bounded(end) for item in intervals for end in (item.low, item.high)]
-    across = LogAxis([1, *ends], 4, 96)
-    parts = list(_grid(across, across.ticks(), "{:g}×".format, floor))
-    parts.append(_line(across.at(1), 0, across.at(1), floor, GREY, 1.5))
-    for number, item in enumerate(intervals):
-        y = ROW * number + 26
-        colour = GREY if item.low <= 1 <= item.high else BLUE
-        low, value, high = (across.at(bounded(end)) for end in (item.low, item.value, item.high))
-        parts += [_label(y - 11, item.label), _line(low, y, high, y, colour, 2.5)]
-        parts.append(f'<circle cx="{value}%" cy="{y}" r="4.5" fill="{colour}"/>')
-    return _plot(caption, parts, floor)
-
-
-def _plot(caption: str, parts: list[str], floor: int) -> Plot:
-    return Plot(
-        caption,
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="720" height="{floor + 22}" color="{GREY}" '
-        f'font-family="system-ui, sans-serif" font-size="12" aria-label="{_escaped(caption)}">'
-        f"{''.join(parts)}</svg>",
-    )
-
-
-def _grid(
-    axis: LogAxis, ticks: Sequence[float], show: Callable[[float], str], floor: int
-) -> Iterator[str]:
-    for tick in ticks:
-        yield _line(axis.at(tick), 0, axis.at(tick), floor, GREY, 1, 0.25)
-        yield _text(axis.at(tick), floor + 16, show(tick), anchor="middle")
 
 
 def _time_label(seconds: float) -> str:
@@ -148,47 +109,164 @@ def _time_label(seconds: float) -> str:
     return f"{seconds:g} s"
 
 
-def _escaped(text: str) -> str:
-    return escape(one_line(text))
+UNITS: dict[str, Callable[[float], str]] = {
+    "time": _time_label,
+    "cost": lambda cost: f"${cost:.2f}" if cost < 1 and round(cost, 2) == cost else f"${cost:,g}",
+    "ratio": "{:g}×".format,
+}
 
 
-def _text(
-    x: float, y: float, text: str, anchor: str = "start", colour: str = "currentColor"
-) -> str:
-    place = f'x="{x}%" y="{y:g}" text-anchor="{anchor}"'
-    return f'<text {place} fill="{colour}">{_escaped(text)}</text>'
+def scatter_plot(
+    caption: str, dots: Sequence[Dot], across: LogAxis, up: LogAxis | None, factors: Sequence[str]
+) -> Plot:
+    """Without `up`, y is a pass rate. A line joins the front."""
+    if up:
+        y, places = up.encoding("y"), [up.share(dot.y) for dot in dots]
+    else:
+        low = max(0, math.floor(10 * min(dot.y for dot in dots) - 0.5) / 10)
+        high = min(1, math.ceil(10 * max(dot.high or dot.y for dot in dots) + 0.01) / 10)
+        y = {"field": "y", "type": "quantitative", "title": "pass rate"}
+        y |= {"scale": {"domain": [low, high], "nice": False, "clamp": True}}
+        y |= {"axis": {"format": ".0%", "tickCount": 5}}
+        places = [(dot.y - low) / (high - low) for dot in dots]
+    data = [
+        _datum(dot, factors) | {"x": across.at(dot.x), "y": up.at(dot.y) if up else dot.y}
+        for dot in dots
+    ]
+    _place_labels(data, places)
+    place = {"x": across.encoding("x"), "y": y}
+    layers = [
+        _layer("isValid(datum.low)", "rule", strokeWidth=1.5, opacity=0.3, color=GREY)
+        | {"encoding": place | {"y": y | {"field": "low"}, "y2": {"field": "high"}}},
+        _layer("datum.is_front", "line", strokeWidth=1.5, strokeDash=[4, 3], color=GREY)
+        | {"encoding": place},
+        _dots(place, data, factors),
+        _layer("datum.label != ''", "text", **LABEL)
+        | {"encoding": place | {"text": {"field": "lines"}}},
+    ]
+    return _plot(caption, data, layers, HEIGHT, factors)
 
 
-def _label(y: float, text: str) -> str:
-    parts = text.split(", ")
-    while len(", ".join(parts)) > LONGEST_LABEL and len(longest := max(parts, key=len)) > 8:
-        # Each part keeps its end, where a level differs from its neighbours.
-        parts[parts.index(longest)] = "…" + longest[2:]
-    short = ", ".join(parts)
-    return f"<g><title>{_escaped(text)}</title>{_text(0, y, short)}</g>"
+# Where a label ends. Those of the front stand above and left of it, where no other dot is.
+_X = "scale('x', datum.x)"
+LABEL = {
+    "baseline": "middle",
+    "align": "right",
+    "dx": {"expr": f"max(datum.size, min(width, {_X} + datum.reach)) - {_X}"},
+    "dy": {"expr": "-datum.lift"},
+    "fontWeight": {"expr": "datum.is_front ? 600 : 400"},
+}
 
 
-def _line(
-    x1: float, y1: float, x2: float, y2: float, colour: str, width: float, opacity: float = 1
-) -> str:
-    ends = f'x1="{x1}%" y1="{y1}" x2="{x2}%" y2="{y2}"'
-    return f'<line {ends} stroke="{colour}" stroke-width="{width}" opacity="{opacity}"/>'
+def strip_plot(caption: str, rows: Sequence[tuple[str, Sequence[Dot]]]) -> Plot:
+    """The times of each row's runs."""
+    across = LogAxis("time", [dot.x for _, dots in rows for dot in dots], "time")
+    spans = [(label, min(d.x for d in dots), max(d.x for d in dots)) for label, dots in rows]
+    return _rows_plot(caption, across, spans, [dots for _, dots in rows])
 
 
-def _dot(x: float, y: float, dot: Dot, colour: str | None = None) -> str:
-    if dot.passed:
-        return _circle(x, y, dot, f'r="4" fill="{colour or BLUE}" fill-opacity="0.7"')
-    return _circle(
-        x, y, dot, f'r="4" fill="transparent" stroke="{colour or ORANGE}" stroke-width="1.5"'
+def interval_plot(caption: str, intervals: Sequence[Interval]) -> Plot:
+    """Ratios. One whose interval holds 1 has a hollow dot."""
+
+    def bounded(ratio: float) -> float:
+        return min(max(ratio, 0.001), 1000)
+
+    spans = [(each.label, bounded(each.low), bounded(each.high)) for each in intervals]
+    dots = [
+        Dot(
+            x=bounded(each.value),
+            title=each.label,
+            detail=f"{each.value:.3g}× ({each.low:.3g}× to {each.high:.3g}×)",
+            is_solid=not each.low <= 1 <= each.high,
+        )
+        for each in intervals
+    ]
+    across = LogAxis("", [1, *(end for _, *ends in spans for end in ends)], "ratio")
+    caption += " A hollow dot's interval holds 1×, which is no effect."
+    return _rows_plot(caption, across, spans, [[dot] for dot in dots])
+
+
+def _rows_plot(
+    caption: str,
+    across: LogAxis,
+    spans: Sequence[tuple[str, float, float]],
+    dots: Sequence[Sequence[Dot]],
+) -> Plot:
+    """Each row has its label above it, whole, and a line from its low to its high."""
+    rows, data, bottom = [], [], 0
+    for (label, low, high), own in zip(spans, dots, strict=True):
+        lines = _lines(label)
+        top, bottom = bottom, bottom + LINE * len(lines) + 24
+        rows.append({"lines": lines, "top": top, "y": bottom - 14, "x": low, "high": high})
+        data += [_datum(dot, ()) | {"y": bottom - 14} for dot in own]
+    pixels = {"field": "y", "type": "quantitative", "scale": None, "axis": None}
+    place = {"x": across.encoding("x"), "y": pixels}
+    labels = {"x": {"value": 0}, "y": pixels | {"field": "top"}, "text": {"field": "lines"}}
+    layers = [
+        {"data": {"values": rows}, "encoding": place | {"x2": {"field": "high"}}}
+        | {"mark": {"type": "rule", "strokeWidth": 2, "opacity": 0.5, "color": GREY}},
+        {"data": {"values": rows}, "encoding": labels}
+        | {"mark": {"type": "text", "align": "left", "baseline": "top"}},
+        _dots(place, data, ()),
+    ]
+    return _plot(caption, data, layers, bottom, ())
+
+
+def _plot(
+    caption: str, data: list[Spec], layers: Sequence[Spec], height: int, factors: Sequence[str]
+) -> Plot:
+    size = {"width": WIDTH, "height": height, "autosize": {"type": "fit-x", "contains": "padding"}}
+    return Plot(
+        caption, size | {"data": {"values": data}, "layer": layers, "config": CONFIG}, factors
     )
 
 
-def _ring(x: float, y: float, dot: Dot) -> str:
-    return _circle(x, y, dot, f'r="7" fill="transparent" stroke="{GREEN}" stroke-width="2"')
+def _layer(condition: str, mark: str, **looks: Any) -> Spec:
+    return {"transform": [{"filter": condition}], "mark": {"type": mark, **looks}}
 
 
-def _circle(x: float, y: float, dot: Dot, looks: str) -> str:
-    return (
-        f'<a href="#run-{_escaped(dot.run_id)}" tabindex="-1"><title>{_escaped(dot.title)}</title>'
-        f'<circle cx="{x}%" cy="{y}" {looks}/></a>'
-    )
+def _dots(place: Spec, data: Sequence[Spec], factors: Sequence[str]) -> Spec:
+    key: Spec = {"field": "colour", "type": "nominal", "title": factors[0] if factors else None}
+    key |= {} if factors else {"legend": None}
+    shapes = [shape for shape in SHAPES for _ in COLOURS]
+    return {
+        "name": "dots",
+        "mark": {"type": "point", "size": 80 if len(data) < 50 else 36, "strokeWidth": 1.3},
+        "encoding": place
+        | {
+            "color": key | {"scale": {"range": COLOURS}},
+            "fill": key | {"scale": {"range": COLOURS}},
+            "shape": key | {"scale": {"range": shapes}},
+            "fillOpacity": {"condition": {"test": "datum.is_solid", "value": 0.75}, "value": 0},
+            "opacity": {"value": 1},
+        },
+    }
+
+
+def _datum(dot: Dot, factors: Sequence[str]) -> Spec:
+    levels = [one_line(dot.levels.get(factor, "unset")) for factor in factors]
+    return vars(dot) | {"levels": levels, "colour": levels[0] if levels else ""}
+
+
+def _lines(label: str) -> list[str]:
+    return textwrap.wrap(one_line(label), LONGEST_LINE, break_on_hyphens=False) or [""]
+
+
+def _place_labels(data: Sequence[Spec], places: Sequence[float]) -> None:
+    """Lifts each label clear of the one below it. `places` are shares of the height."""
+    pairs = sorted(zip(places, data, strict=True), key=lambda pair: pair[0])
+    labelled, taken = [(place * HEIGHT, d) for place, d in pairs if d["label"]], -math.inf
+    front = [datum for _, datum in labelled if datum["is_front"]]
+    for height, datum in labelled:
+        lines = _lines(datum["label"])
+        size = LETTER * max(map(len, lines))
+        taken = max(height + 12, taken + LINE) + LINE * (len(lines) - 1)
+        is_centred = not datum["is_front"] or datum is front[-1] or size < 2 * LETTER
+        reach = size / 2 if is_centred else 0
+        datum |= {"lines": lines, "lift": taken - height, "size": size, "reach": reach}
+
+
+def plot_svg(plot: Plot) -> str:
+    import vl_convert
+
+    return vl_convert.vegalite_to_svg(dict(plot.spec), allowed_base_urls=[])

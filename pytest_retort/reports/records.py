@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pytest_retort.reports.columns import OVER_BUILT, RESULT_COLUMNS, Sizes, result_row, transposed
+from pytest_retort.reports.differences import obstacles, why_they_differ
 from pytest_retort.reports.document import Column, Document, Heading, Sentence, Table
 from pytest_retort.reports.figures import (
     count,
@@ -96,12 +97,19 @@ def holders(results: Sequence[CellResult], ranking: Ranking) -> dict[str, CellRe
     return found
 
 
-def task_records(results: Sequence[CellResult], ranking: Ranking, sizes: Sizes) -> Document:
+def task_records(
+    results: Sequence[CellResult],
+    ranking: Ranking,
+    sizes: Sizes,
+    rivals: Sequence[CellResult] | None = None,
+) -> Document:
+    """`rivals` are the passes that may hold a record, if not all may."""
     runs = sum(len(result.runs) for result in results)
     passes = [result for result in results if result.passed]
     totals = {"task": results[0].task, "runs": runs, "passes": len(passes)}
     document: Document = [Sentence(_tally(results)), Table("tasks", TASK_COLUMNS, [totals])]
-    records = holders(results, ranking)
+    rivals = passes if rivals is None else rivals
+    records = holders(rivals, ranking)
     if not records:
         why = f"No pass has a known {ranking.noun}" if passes else "No run passed"
         return [*document, Sentence(f"{why}, so there is no record.")]
@@ -109,7 +117,7 @@ def task_records(results: Sequence[CellResult], ranking: Ranking, sizes: Sizes) 
     rows, remarks = {}, []
     first = next(iter(records.values()))
     for title, holder in records.items():
-        earlier = [result for result in passes if _finished(result) < _finished(holder)]
+        earlier = [result for result in rivals if _finished(result) < _finished(holder)]
         displaced = _holder(earlier, ranking, title)
         rows[f"{title} pass"] = {
             **result_row(holder, sizes),
@@ -120,8 +128,9 @@ def task_records(results: Sequence[CellResult], ranking: Ranking, sizes: Sizes) 
         }
         if displaced:
             remarks.append(f"Before it, the {title} was {describe(displaced, ranking)}.")
-    document += [transposed("records", COLUMNS, rows), Sentence(contrast(records))]
-    remarks += [*_passed_over(passes, ranking, first), *_over_built(passes, sizes)]
+    document += [transposed("records", COLUMNS, rows), *explained(records)]
+    remarks += [*_unlike(passes, ranking, records), *_passed_over(rivals, ranking, first)]
+    remarks += _over_built(passes, sizes)
     return [*document, *map(Sentence, remarks)]
 
 
@@ -179,9 +188,28 @@ def _tally(results: Sequence[CellResult]) -> str:
     return f"{plural(statuses.total(), 'run')}: {', '.join(parts)}."
 
 
-def contrast(records: dict[str, CellResult]) -> str:
-    if len(records) == 1:
-        return "There is no other pass to set against it."
+def explained(results: dict[str, CellResult]) -> Document:
+    """How far two results are apart, and why. A doubt that they are alike comes first."""
+    if len(results) == 1:
+        return [Sentence("There is no other pass to set against it.")]
+    (one, two), titles = results.values(), list(results)
+    doubts = obstacles((one, two), titles) if one.task == two.task else []
+    warning = Sentence(f"These two may not be comparable: {listing(doubts)}.", "caveat")
+    said = f"{_contrast(results)} {why_they_differ((one, two), titles)}"
+    return [*[warning] * bool(doubts), Sentence(said)]
+
+
+def _unlike(
+    passes: list[CellResult], ranking: Ranking, records: dict[str, CellResult]
+) -> Iterator[str]:
+    for title, rival in holders(passes, ranking).items():
+        holder = records.get(title, next(iter(records.values())))
+        if ranking.figure(rival) != ranking.figure(holder):
+            why = listing(obstacles((rival, holder), ["run", "record"])) or "its setup is unusual"
+            yield f"Not counted as the {title}, since {why}: {describe(rival, ranking)}."
+
+
+def _contrast(records: dict[str, CellResult]) -> str:
     (low_title, low), (high_title, high) = records.items()
     ratios = {name: ratio_of(get(high), get(low)) for name, get in RATIOS.items()}
     parts = [f"{times(ratio)} the {name}" for name, ratio in ratios.items() if ratio]
@@ -191,7 +219,9 @@ def contrast(records: dict[str, CellResult]) -> str:
     return f"The {high_title} took {listing(parts)} of the {low_title}.{bound}"
 
 
-def _passed_over(passes: list[CellResult], ranking: Ranking, least: CellResult) -> Iterator[str]:
+def _passed_over(
+    passes: Sequence[CellResult], ranking: Ranking, least: CellResult
+) -> Iterator[str]:
     if unknown := sum(ranking.figure(result) is None for result in passes):
         yield f"Not ranked: {plural(unknown, 'pass', 'passes')} of unknown {ranking.noun}."
     record = ranking.figure(least) or 0

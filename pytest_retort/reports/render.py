@@ -29,6 +29,7 @@ WIDTH = 100
 UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 # An underscore inside a word, and a dollar before a digit, start nothing.
 MARKUP = re.compile(r"[\\`*\[\]<|~&]|(?<![^\W_])_|_(?![^\W_])|\$(?!\d)|^[-+=#>]|#$")
+MARKDOWN_ROLES = {"answer": "**{}**", "warning": "> {}"}
 LIST_NUMBER = re.compile(r"^(\d+)([.)])(?=\s|$)")
 
 
@@ -171,7 +172,7 @@ def _markdown_block(block: Block) -> str:
         case Heading():
             return f"{'#' * block.level} {markdown_text(block.text)}"
         case Sentence():
-            return markdown_text(block.text)
+            return MARKDOWN_ROLES.get(block.role, "{}").format(markdown_text(block.text))
         case Lines():
             text = printable("\n".join(block.lines))
             fence = "`" * (max(map(len, re.findall("`+", text + " ``"))) + 1)

@@ -56,14 +56,14 @@ def run_document(run: Run, cell: CellResult, sizes: Sizes, *, whole: bool = Fals
     if run.reason:
         document.append(Sentence(f"Reason: {clip(run.reason, MOST_EVIDENCE)}"))
     launch, score, problem = journal_of(run)
-    document += map(Sentence, _remarks(run, cell, sizes, launch))
-    document.append(_figures(run, cell, sizes))
+    document += map(Sentence, remarks(run, cell, sizes, launch))
+    document.append(figures_table(run, cell, sizes))
     if problem:
         document.append(Sentence(problem))
     if score:
-        document += map(Sentence, _not_measured(score))
-        document += _requirements(score) + _failed_tests(score) + _files(score, whole)
-        document += _judgement(score.judgement) if score.judgement else []
+        document += map(Sentence, not_measured(score))
+        document += requirements(score) + failed_tests(score) + _files(score, whole)
+        document += opinion(score.judgement) if score.judgement else []
     return document + _transcript(run, whole)
 
 
@@ -78,14 +78,14 @@ def journal_of(run: Run) -> tuple[Launch | None, Score | None, str | None]:
         return None, None, str(error)
 
 
-def _alone(run: Run) -> CellResult:
+def alone(run: Run) -> CellResult:
     return cell_results([run])[0]
 
 
-def _figures(run: Run, cell: CellResult, sizes: Sizes) -> Table:
-    row = result_row(_alone(run), sizes)
+def figures_table(run: Run, cell: CellResult, sizes: Sizes) -> Table:
+    row = result_row(alone(run), sizes)
     if run.attempt > 1 and not cell.lacks_first_attempt:
-        row = result_row(_alone(replace(run, attempt=1)), sizes)  # its own figures are whole
+        row = result_row(alone(replace(run, attempt=1)), sizes)  # its own figures are whole
         row["marks"].append("second try")
     row |= {column.key: getattr(run, column.key, None) for column in FURTHER_COLUMNS}
     parts = {
@@ -110,8 +110,8 @@ def _figures(run: Run, cell: CellResult, sizes: Sizes) -> Table:
     return transposed("run", [*RESULT_COLUMNS, *others, *FURTHER_COLUMNS], {"": row})
 
 
-def _remarks(run: Run, cell: CellResult, sizes: Sizes, launch: Launch | None) -> Iterator[str]:
-    for mark in marks(_alone(run)):
+def remarks(run: Run, cell: CellResult, sizes: Sizes, launch: Launch | None) -> Iterator[str]:
+    for mark in marks(alone(run)):
         if mark != "second try only" or cell.lacks_first_attempt:
             yield f"{mark.capitalize()}: {MEANINGS[mark]}."
     if launch and launch.read_hidden:
@@ -130,7 +130,7 @@ def _remarks(run: Run, cell: CellResult, sizes: Sizes, launch: Launch | None) ->
         )
 
 
-def _not_measured(score: Score) -> Iterator[str]:
+def not_measured(score: Score) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for name, measurement in sorted(score.measures.items()):
         if measurement.reason:
@@ -139,7 +139,7 @@ def _not_measured(score: Score) -> Iterator[str]:
         yield f"Not measured ({', '.join(names)}): {clip(reason, 300).rstrip('.')}."
 
 
-def _requirements(score: Score) -> Document:
+def requirements(score: Score) -> Document:
     if not score.requirements:
         return []
     rows, details = [], list[Heading | Lines]()
@@ -167,7 +167,7 @@ def _requirements(score: Score) -> Document:
     return [heading, Table("requirements", REQUIREMENT_COLUMNS, rows, wrap=50), *details]
 
 
-def _failed_tests(score: Score) -> Document:
+def failed_tests(score: Score) -> Document:
     document: Document = []
     for title, suite in (("Its own tests", score.tests), ("The seed's tests", score.seed_tests)):
         if suite and (suite.problem or suite.failed):
@@ -193,7 +193,7 @@ def _files(score: Score, whole: bool) -> Document:
     return document
 
 
-def _judgement(judgement: Judgement) -> Document:
+def opinion(judgement: Judgement) -> Document:
     document: Document = [Heading(f"A model's opinion ({judgement.model})", 2)]
     if judgement.summary:
         document.append(Sentence(clip(judgement.summary, MOST_EVIDENCE)))

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from pytest_retort.agents.logs.saved import read_log
 from pytest_retort.agents.logs.transcript import read_steps
 from pytest_retort.reports.document import Document, Heading, Lines, Sentence
 from pytest_retort.reports.figures import plural
@@ -24,9 +25,28 @@ MOST_FAILED_COMMANDS = 10
 
 
 def agent_steps(run: Run) -> list[Step]:
-    if not (run.has_log and run.folder):
-        return []
-    return [step for step in read_steps(RunFolder(run.folder).trajectory) if step.source == "agent"]
+    return [step for step in all_steps(run) if step.source == "agent"]
+
+
+def all_steps(run: Run) -> Sequence[Step]:
+    folder = RunFolder(run.folder) if run.has_log and run.folder else None
+    return read_steps(folder.trajectory) if folder and folder.holds(folder.trajectory) else ()
+
+
+def steps_so_far(run: Run) -> Sequence[Step]:
+    """Of an agent that is still at work, and so has only its raw log."""
+    folder = RunFolder(run.folder) if run.status == "running" and run.folder else None
+    is_there = folder and folder.log.is_file() and folder.holds(folder.log)
+    return read_log(folder.log, model=run.model)[0] if folder and is_there else ()
+
+
+def tool_mix(steps: Sequence[Step]) -> Counter[str]:
+    return Counter(label_of(call) for step in steps for call in step.tool_calls)
+
+
+def failed_commands(steps: Sequence[Step]) -> list[ToolCall]:
+    calls = (call for step in steps for call in step.tool_calls)
+    return [call for call in calls if call.kind == "shell" and has_failed(call)]
 
 
 def clip(text: str, longest: int) -> str:
@@ -38,8 +58,8 @@ def habits(steps: Sequence[Step]) -> Document:
     calls = [call for step in steps for call in step.tool_calls]
     if not calls:
         return []
-    mix = ", ".join(f"{n:,} {label}" for label, n in Counter(map(_label, calls)).most_common())
-    failed = [call for call in calls if call.kind == "shell" and _has_failed(call)]
+    mix = ", ".join(f"{n:,} {label}" for label, n in tool_mix(steps).most_common())
+    failed = failed_commands(steps)
     subagents = max(
         sum(call.kind == "subagent" for call in calls),
         len({step.subagent for step in steps if step.subagent}),
@@ -82,23 +102,30 @@ def _shortened(lines: list[str], most: int | None) -> list[str]:
     return [*lines[:half], f"… {plural(len(lines) - 2 * half, 'line')} left out …", *lines[-half:]]
 
 
-def _label(call: ToolCall) -> str:
+def label_of(call: ToolCall) -> str:
     return LABELS.get(call.kind, call.kind.capitalize()) or clip(call.name, 40)
 
 
-def _has_failed(call: ToolCall) -> bool:
+def has_failed(call: ToolCall) -> bool:
     return call.failed or call.denied or bool(call.exit_code)
 
 
-def _call_line(call: ToolCall) -> str:
-    target = WORKSPACE_FOLDER.sub("", clip(command_of(call), 400))
-    line = f"[{_label(call)}] {clip(target, 80)}".rstrip()
+def target_of(call: ToolCall, longest: int) -> str:
+    return clip(WORKSPACE_FOLDER.sub("", clip(command_of(call), 400)), longest)
+
+
+def outcome_of(call: ToolCall) -> str:
     if call.denied:
-        return f"{line} -> denied"
+        return "denied"
     outcome = _gist(call.output) if call.kind == "shell" or call.failed else ""
-    if _has_failed(call):
+    if has_failed(call):
         status = f"exit {call.exit_code}" if call.exit_code else "failed"
-        outcome = f"{status}: {outcome}" if outcome else status
+        return f"{status}: {outcome}" if outcome else status
+    return outcome
+
+
+def _call_line(call: ToolCall) -> str:
+    line, outcome = f"[{label_of(call)}] {target_of(call, 80)}".rstrip(), outcome_of(call)
     return f"{line} -> {outcome}" if outcome else line
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pytest_retort.reports.columns import RESULT_COLUMNS, Sizes, result_row, transposed
 from pytest_retort.reports.document import Column, Document, Heading, Sentence, Table
 from pytest_retort.reports.marks import caveats
-from pytest_retort.reports.records import contrast
+from pytest_retort.reports.records import explained
 from pytest_retort.reports.run_page import MOST_LOG_LINES, journal_of
 from pytest_retort.reports.steps import agent_steps, clip, condensed_log, habits
 from pytest_retort.store.cells import CellResult
@@ -22,7 +22,7 @@ def two_runs_document(first: CellResult, second: CellResult, sizes: Sizes) -> Do
     results = {"first": first, "second": second}
     rows = {title: result_row(result, sizes) for title, result in results.items()}
     columns = [Column("task", "task") if c.key == "task" else c for c in RESULT_COLUMNS]
-    document: Document = [transposed("runs", columns, rows), Sentence(contrast(results))]
+    document: Document = [transposed("runs", columns, rows), *explained(results)]
     if first.task == second.task:
         document.append(Table("differences", DIFFERENCE_COLUMNS, _differences(first, second)))
     for title, result in results.items():

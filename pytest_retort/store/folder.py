@@ -63,6 +63,11 @@ class RunFolder:
     def record_copy(self) -> Path:
         return self.path / "run.copy.json"
 
+    def holds(self, path: Path) -> bool:
+        """Whether the path, with its links followed, is in this folder: others may have made it."""
+        own = os.path.join(os.path.realpath(self.path.parent), self.path.name, "")  # noqa: PTH118
+        return os.path.realpath(path).startswith(own)
+
     def write_launch(self, launch: Launch, *, durable: bool = True) -> None:
         if launch.result:
             launch = replace(launch, result=replace(launch.result, steps=()))

@@ -63,7 +63,9 @@ def test_the_demo_passes_and_calls_no_model(tmp_path):
 
     assert done.returncode == 0
     assert "3 passed, 4 xfailed" in done.stdout and "No model was called." in done.stdout
-    assert "always-500" in (tmp_path / ".retort" / "demo" / "report.html").read_text()
+    assert "12 passed, 6 xfailed" in done.stdout and "its figures are made up" in done.stdout
+    report = (tmp_path / ".retort" / "demo" / "report.html").read_text()
+    assert "<p class=warning>Scripted model (18 runs)" in report and "Best so far" in report
 
 
 @pytest.mark.slow

@@ -222,7 +222,7 @@ def test_other_commands_lead_with_the_suite_and_keep_their_data(tmp_path):
     said = retort("best", "--dir", tmp_path).words
     assert "1 stack passes at least 80% of the 12 shared tasks. The cheapest per pass is l" in said
     report = retort("report", "--dir", tmp_path).out
-    assert report.index("## Leaderboard\n\nlarge clearly") < report.index("t000")
+    assert report.index("**Use large.**") < report.index("large clearly") < report.index("t000")
 
 
 def test_pytests_summary_of_a_suite_is_the_leaderboard(tmp_path):

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 from pytest_retort.reports import figures
 from pytest_retort.reports.document import Column, Heading, Lines, Sentence, Shown, Table
-from pytest_retort.reports.html.page import document_html
+from pytest_retort.reports.html.blocks import document_html
 from pytest_retort.reports.render import as_csv, as_json, as_markdown, as_text, one_line
 
 PIECES = ["<b>", "</script>", "[a](b)", "![", "1. ", "```", "&amp;", "---", "\x1b[2J", "\ud800"]

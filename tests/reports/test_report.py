@@ -3,8 +3,7 @@ from importlib.metadata import version
 
 import pytest
 
-from pytest_retort.reports.plots import GREEN
-from pytest_retort.reports.task_plots import cost_against_time
+from pytest_retort.reports.result_plots import cost_against_time
 from pytest_retort.store.cells import cell_results
 from tests.support.commands import retort
 from tests.support.runs import add_transcript, make_run, make_score, shell, write_run
@@ -57,7 +56,8 @@ def test_thin_data_gives_a_report_with_no_nan(tmp_path, runs, format):
     for fields in runs:
         write_run(tmp_path, **fields)
     printed = retort("report", "--dir", tmp_path, "--format", format)
-    words = (printed.out + printed.err).lower().replace("%", " ").replace('"', " ").split()
+    shown = re.sub(r"(?s)<script.*?</script>", "", printed.out)
+    words = (shown + printed.err).lower().replace("%", " ").replace('"', " ").split()
     assert words
     assert not {"nan", "$nan", "nan×", "inf"} & set(words)
 
@@ -68,7 +68,7 @@ def test_notes_stand_under_what_they_name(results):
     for name in ("index", "books", "small-1", "large-2"):
         (notes / f"{name}.md").write_text(f"On **{name}**.")
     text = retort("report", "--dir", results, "--notes", notes).out
-    assert "in all.\n\nOn **index**." in text
+    assert "On **index**.\n\n## Leaderboard" in text
     assert "A shelf of books.\n\nOn **books**." in text
     assert "### The fastest pass\n\nOn **small-1**." in text
     assert "### Run large-2\n\nOn **large-2**." in text
@@ -92,10 +92,9 @@ def test_the_front_holds_the_passes_that_none_beats():
     runs = [make_run(duration_seconds=seconds, cost_usd=cost) for seconds, cost in points]
     runs.append(make_run(status="failed", duration_seconds=1, cost_usd=0))
     (plot,) = cost_against_time(cell_results(runs))
-    green = re.findall(
-        rf'href="#run-([^"]+)"[^>]*><title>[^<]*</title><circle[^>]*{GREEN}', plot.svg
-    )
-    assert green == [runs[0].id, runs[2].id, runs[4].id]
+    front = {dot["link"]: dot["label"] for dot in plot.spec["data"]["values"] if dot["is_front"]}
+    assert front == {f"#run-{runs[n].id}": letter for n, letter in ((0, "A"), (2, "B"), (4, "C"))}
+    assert "is A: small, python; B:" in plot.caption
 
 
 def test_a_model_that_ended_without_writing_anything_is_marked(tmp_path):
@@ -115,12 +114,13 @@ def test_the_answer_comes_first_and_failures_say_why(results):
     assert "Time and cost" not in text  # printed Markdown has no plots
 
 
-def test_a_few_stacks_are_told_apart_in_the_plot():
-    runs = [make_run(model=m, duration_seconds=s, cost_usd=1) for m in "ab" for s in (1, 2)]
+def test_many_runs_get_a_dot_for_each_stack():
+    runs = [make_run(model=m, duration_seconds=s, cost_usd=1) for m in "ab" for s in range(1, 50)]
     (plot,) = cost_against_time(cell_results(runs))
-    colours = dict(re.findall(r'<text[^>]*fill="(#\w+)">● (\w+)<', plot.svg))
-    dots = re.findall(r'<title>(\w+),[^<]*</title><circle[^>]* fill="(#\w+)"', plot.svg)
-    assert {(colours[colour], model) for model, colour in dots} == {("a", "a"), ("b", "b")}
+    assert [(dot["colour"], dot["x"]) for dot in plot.spec["data"]["values"]] == [
+        ("a", 25),
+        ("b", 25),
+    ]
 
 
 def test_the_command_helps_with_near_misses(results):

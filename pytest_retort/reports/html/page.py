@@ -1,193 +1,93 @@
-"""The report as HTML: its analysis, its table of runs and each run's page, all text escaped."""
+"""The report as one HTML page: the answer as text, and data from which scripts draw the rest."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
-import mimetypes
-import re
 from collections.abc import Iterator
-from functools import lru_cache
-from html import escape
+from dataclasses import replace
 from pathlib import Path
-from urllib.parse import unquote
+from typing import Any
 
-from pytest_retort.reports.document import (
-    Block,
-    Document,
-    Heading,
-    Lines,
-    Note,
-    Plot,
-    Sentence,
-    Table,
-)
+from pytest_retort.reports.document import Document, Heading, Plot, Table
+from pytest_retort.reports.html.blocks import anchor, document_html, json_html, link_html
+from pytest_retort.reports.html.data import page_data
+from pytest_retort.reports.html.details import Details
+from pytest_retort.reports.html.limits import Limits
+from pytest_retort.reports.html.vega import vega_script
+from pytest_retort.reports.links import task_link
 from pytest_retort.reports.render import printable
 from pytest_retort.reports.whole import Report
 
 HERE = Path(__file__).parent
-WORD = re.compile(r"\w[\w-]{5,}")
-LONG_CELL = 28  # characters; a longer one may wrap
+SCRIPTS = ("dom", "data", "route", "plots", "runs", "grid", "run", "task", "live", "main")
+STYLES = ("base", "tables", "overview", "run")
 
 
-def report_html(report: Report) -> Iterator[str]:
-    """In pieces, since the pages of many runs need not all be in memory."""
+def report_html(report: Report, *, live: str | None = None) -> Iterator[str]:
+    """In pieces, since many runs need not all be in memory. With `live`, a server has the runs'
+    details, and `live` is the state of the store that this page shows."""
     run_ids = frozenset(run.id for run in report.selection.runs)
-    pages = ((id, document_html(page, run_ids)) for id, page in report.pages())
-    return _page(report.title, report.analysis(), run_ids, _data(report.runs_table()), pages)
+
+    def html(document: Document) -> str:
+        return document_html(document, run_ids, report.tasks)
+
+    plot, board, friction = report.plot(), report.brief_board(), report.friction()
+    pages = {} if report.is_suite else {name: report.task(name) for name in report.tasks}
+    has_plots = any(isinstance(block, Plot) for page in (plot, *pages.values()) for block in page)
+    records = "".join(
+        f"<h3>{link_html(name, task_link(name))}</h3>{html(story)}"
+        for name in pages
+        if (story := report.tasks[name].story())
+    )
+    sections = {
+        "Factors": html(report.across_tasks()[1:]) if report.is_suite else "",
+        "Records": records,
+        "Harness friction": html(friction) if any(isinstance(b, Table) for b in friction) else "",
+    }
+    details = iter(()) if live is not None else Details(report, Limits()).of_all()
+    return _page(
+        report.title,
+        script=_joined("scripts", SCRIPTS, "js"),
+        vega=vega_script() if has_plots else "",
+        live=live,
+        opening=html(report.opening()),
+        board=html([board]) if board.rows else "",
+        plot=html(plot),
+        caveats=html(report.caveats()),
+        whole_board=html(report.board([])),
+        picks="" if report.is_suite else html(report.picks()),
+        overview="" if report.is_suite else html([report.overview().without_unknown()]),
+        sections=[(anchor(title), title, body) for title, body in sections.items() if body],
+        task_pages=[(name, html(_raised(page))) for name, page in pages.items()],
+        data=json_html(page_data(report)),
+        details=((id, json_html(parts)) for id, parts in details),
+    )
 
 
-def plain_html(title: str, document: Document) -> Iterator[str]:
-    """For when there are no runs."""
-    return _page(title, [Heading(title), *document], frozenset(), None, iter(()))
+def plain_html(title: str, document: Document, *, live: str | None = None) -> Iterator[str]:
+    """A document alone, or what is said when there are no runs."""
+    script = "" if live is None else _joined("scripts", ("dom", "live"), "js")
+    opening = document_html([Heading(title), *document])
+    return _page(title, script=script, vega="", live=live, opening=opening)
 
 
-def _page(
-    title: str,
-    document: Document,
-    run_ids: frozenset[str],
-    table: dict[str, object] | None,
-    pages: Iterator[tuple[str, str]],
-) -> Iterator[str]:
+def _page(title: str, **parts: Any) -> Iterator[str]:
     from jinja2 import Environment
 
     environment = Environment(autoescape=True, trim_blocks=True)
     template = environment.from_string((HERE / "report.html").read_text(encoding="utf-8"))
-    script = (HERE / "report.js").read_text(encoding="utf-8")
-    headings = [block for block in document if isinstance(block, Heading) and block.level == 2]
-    return template.generate(
-        title=printable(title),
-        style=(HERE / "report.css").read_text(encoding="utf-8"),
-        script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        sections=[(anchor(heading.text), printable(heading.text)) for heading in headings],
-        analysis=document_html(document, run_ids),
-        table=table,
-        pages=pages,
-    )
+    scripts = [parts[name].encode() for name in ("script", "vega") if parts[name]]
+    hashes = [base64.b64encode(hashlib.sha256(script).digest()).decode() for script in scripts]
+    style = _joined("styles", STYLES, "css")
+    return template.generate(title=printable(title), style=style, hashes=hashes, **parts)
 
 
-def _data(table: Table) -> dict[str, object]:
-    """A figure is a pair of its text and the value to sort by."""
-    return {
-        "columns": [
-            {"key": column.key, "title": column.title, "figure": bool(column.show)}
-            for column in table.columns
-        ],
-        "rows": [
-            [
-                [column.text(row), column.value(row)]
-                if column.show
-                else printable(column.text(row))
-                for column in table.columns
-            ]
-            for row in table.rows
-        ],
-    }
+def _joined(folder: str, names: tuple[str, ...], ending: str) -> str:
+    files = (HERE / folder / f"{name}.{ending}" for name in names)
+    return "\n".join(file.read_text(encoding="utf-8") for file in files)
 
 
-def anchor(heading: str) -> str:
-    return "section-" + re.sub(
-        r"\W", lambda match: f"-{ord(match[0]):x}", heading.replace("-", "_")
-    )
-
-
-def document_html(document: Document, run_ids: frozenset[str]) -> str:
-    """Each mention of one of `run_ids` links to that run's page."""
-    return "".join(_parts(document, run_ids))
-
-
-def _parts(document: Document, run_ids: frozenset[str]) -> Iterator[str]:
-    folded_level = None
-    for block in document:
-        if isinstance(block, Heading) and folded_level and block.level <= folded_level:
-            folded_level = None
-            yield "</details>"
-        if isinstance(block, Heading) and block.folded and not folded_level:
-            folded_level = block.level
-            yield f"<details><summary>{_block(block, run_ids)}</summary>"
-        else:
-            yield _block(block, run_ids) + "\n"
-    if folded_level:
-        yield "</details>"
-
-
-def _block(block: Block, run_ids: frozenset[str]) -> str:
-    match block:
-        case Heading():
-            name = f' id="{anchor(block.text)}"' if block.level == 2 else ""
-            return f"<h{block.level}{name}>{_text(block.text)}</h{block.level}>"
-        case Sentence():
-            return f"<p>{_linked(block.text, run_ids)}</p>"
-        case Lines():
-            lines = "".join(f"<span>{_text(line)}\n</span>" for line in block.lines)
-            return f"<pre>{lines}</pre>" if lines else ""
-        case Table():
-            return _table(block.for_people(), run_ids, is_upright=bool(block.row_titles))
-        case Plot():
-            return f"<figure>{block.svg}<figcaption>{_text(block.caption)}</figcaption></figure>"
-        case Note():
-            return f"<aside>{note_html(block)}</aside>"
-
-
-def _table(table: Table, run_ids: frozenset[str], *, is_upright: bool) -> str:
-    if not table.columns:
-        return ""
-
-    columns = table.columns
-    head = "".join(_cell("th", c.title or "", bool(c.show), run_ids) for c in columns)
-    rows = [
-        "<tr>" + "".join(_cell("td", c.text(row), bool(c.show), run_ids) for c in columns)
-        for row in table.rows
-    ]
-    if any(column.title for column in table.columns):
-        rows.insert(0, f"<thead><tr>{head}<tbody>")
-    kind = " class=upright" if is_upright else ""
-    return f"<div class=scroll><table{kind}>{''.join(rows)}</table></div>"
-
-
-@lru_cache(maxsize=4096)  # the pages of many runs repeat most of their cells
-def _cell(tag: str, text: str, is_figure: bool, run_ids: frozenset[str]) -> str:
-    kind = " class=figure" if is_figure else " class=long" if len(text) > LONG_CELL else ""
-    if is_figure and " (" in text:
-        figure, bracket, interval = text.partition(" (")
-        return f"<{tag}{kind}>{_text(figure)}<small>{bracket}{_text(interval)}</small>"
-    return f"<{tag}{kind}>{_linked(text, run_ids)}"
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
-
-
-def _linked(text: str, run_ids: frozenset[str]) -> str:
-    def link(word: re.Match[str]) -> str:
-        return f'<a href="#run-{word[0]}">{word[0]}</a>' if word[0] in run_ids else word[0]
-
-    return WORD.sub(link, _text(text))
-
-
-def note_html(note: Note) -> str:
-    """Raw HTML stays text. A picture from outside the notes' folder becomes its description."""
-    from markdown_it import MarkdownIt
-
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    tokens = parser.parse(note.markdown)
-    for token in (child for parent in tokens for child in parent.children or ()):
-        if token.type != "image":
-            continue
-        if embedded := _embedded(note.folder, str(token.attrs["src"])):
-            token.attrs["src"] = embedded
-        else:
-            token.type, token.content = "text", f"[{token.content or 'picture'}]"
-    return str(parser.renderer.render(tokens, parser.options, {}))
-
-
-def _embedded(folder: Path, source: str) -> str | None:
-    kind, _ = mimetypes.guess_type(source)
-    try:
-        path = (folder / unquote(source)).resolve()
-        if not (kind and kind.startswith("image/") and path.is_relative_to(folder.resolve())):
-            return None
-        return f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
-    except (OSError, ValueError):
-        return None
+def _raised(document: Document) -> Document:
+    """For a page of its own."""
+    return [replace(b, level=b.level - 1) if isinstance(b, Heading) else b for b in document]

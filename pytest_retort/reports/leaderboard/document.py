@@ -19,7 +19,7 @@ def short_leaderboard(ranking: Ranking) -> Document:
     return [
         *map(Sentence, answer(ranking)),
         leaderboard_table(ranking),
-        *map(Sentence, [*_legend(ranking), *coverage_notes(ranking)]),
+        *map(Sentence, [*legend(ranking), *coverage_notes(ranking)]),
     ]
 
 
@@ -46,7 +46,7 @@ def reliable_pick(ranking: Ranking, reliable: float) -> Document:
     return [Sentence(f"{plural(len(passing), 'stack passes', 'stacks pass')} {bar}.{said}")]
 
 
-def _legend(ranking: Ranking) -> list[str]:
+def legend(ranking: Ranking) -> list[str]:
     if not ranking.ranked:
         return []
     text = "Each task weighs the same, and brackets hold 95% intervals."

@@ -1,0 +1,2 @@
+def clock(seconds):
+    return str(seconds)
