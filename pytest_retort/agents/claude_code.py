@@ -152,7 +152,7 @@ def _cell_flags(cell: Cell) -> list[str]:
 
 def _settings(job: Job) -> dict[str, Any]:
     allow = f"echo {shlex.quote(json.dumps({'hookSpecificOutput': ALLOW}))}"
-    above = [str(folder) for folder in job.workspace.path.parents]
+    above = [str(folder) for folder in job.workspace.spec.cwd.parents]
     names = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
     settings = {
         "fastMode": is_fast(job.cell.model or ""),

@@ -102,6 +102,7 @@ class Codex(CliAgent):
                 stdin=job.workspace.prompt,
                 urls=[url],
                 side_lines=Rollouts(home / "sessions").new_lines,
+                side_files=[home / "sessions"],
                 login=login,
             )
 
@@ -125,7 +126,7 @@ def _config(job: Job, url: str | None, payer: Payer) -> dict[str, Any]:
         # Plugins and apps come with the user's account.
         "features": {"plugins": False, "apps": False, "unbounded_connection_retries": False},
         "shell_environment_policy": {"exclude": [KEY]},
-        "projects": {str(job.workspace.path): {"trust_level": "trusted"}},
+        "projects": {str(job.workspace.spec.cwd): {"trust_level": "trusted"}},
         "mcp_servers": {
             server.name: {**mcp_entry(server), "required": True, "startup_timeout_sec": 60}
             for server in job.workspace.mcp_servers

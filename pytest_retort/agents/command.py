@@ -91,6 +91,7 @@ class Command(Agent):
             env=env,
             stdin=job.workspace.prompt,
             side_lines=usage_file.new_lines,
+            side_files=[usage_file.path],
         )
         reader = CommandLog(cell.model, overrides_of(cell))
         attempt = run_invocation(job, invocation, reader, Redactor(self.secrets(cell)))

@@ -93,6 +93,7 @@ class Gemini(CliAgent):
                 env=env,
                 stdin=job.workspace.prompt,
                 side_lines=GeminiFiles(config).new_lines,
+                side_files=[config],
                 stop_signal=SIGTERM,
             )
 

@@ -60,7 +60,7 @@ class Hermes(RoutedCli):
             "prompt": job.workspace.prompt,
             "body": {**options.sampling, **effort},
         }
-        env = {"HERMES_HOME": str(home), "TERMINAL_CWD": str(job.workspace.path)}
+        env = {"HERMES_HOME": str(home), "TERMINAL_CWD": str(job.workspace.spec.cwd)}
         with private_config(home, None):
             install_addon("hermes.py", plugin / "__init__.py")
             (plugin / "plugin.yaml").write_text(f"name: {PLUGIN}\n")
@@ -91,7 +91,7 @@ class Hermes(RoutedCli):
             "compression": {"threshold": threshold} if threshold else {},
             "plugins": {"enabled": [PLUGIN]},
             "terminal": {
-                "cwd": str(work.path),
+                "cwd": str(work.spec.cwd),
                 "home_mode": "real",
                 "shell_init_files": [str(plugin / "shell.sh")],
             },

@@ -67,6 +67,7 @@ class Omp(RoutedCli):
                 stdin=work.prompt,
                 urls=[self.url(cell)],
                 side_lines=Sessions(folder / "sessions").new_lines,
+                side_files=[folder / "sessions"],
                 stop_signal=SIGTERM,
             )
 

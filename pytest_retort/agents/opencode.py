@@ -51,7 +51,7 @@ class Opencode(RoutedCli):
         }
         # A title of ours saves a request that it would not count.
         args = [*program, "run", "--auto", "--format", "json", "--title", cell.task.name]
-        args += ["--dir", str(work.path), "--model", route.name]
+        args += ["--dir", str(work.spec.cwd), "--model", route.name]
         if effort := effort_to_send(cell):
             args += ["--variant", effort]
         env = {

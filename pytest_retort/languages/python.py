@@ -32,11 +32,11 @@ from pytest_retort.languages.python_parts.venv import (
     InstallFailed,
     make_venv,
     site_packages,
-    uv_program,
+    uv_mount,
     venv_of,
 )
 from pytest_retort.process import run_program
-from pytest_retort.sandboxes.protocol import Mount
+from pytest_retort.sandboxes.protocol import ProgramMount
 from pytest_retort.values.score import SuiteResult
 
 TEST_FOLDERS = ("test", "tests", "testdata")
@@ -67,7 +67,7 @@ class Python(Language):
     project_files = (*OWN_MARKS, "run.sh")
 
     def environment(self, private: Path, cache: Path) -> Environment:
-        needed = [uv_program(), Path(sys.base_prefix).resolve()]
+        ours = Path(sys.base_prefix).resolve()
         return Environment(
             env={
                 "VIRTUAL_ENV": str(private / "venv"),
@@ -77,8 +77,7 @@ class Python(Language):
                 "UV_LINK_MODE": "copy",
             },
             path=(private / "venv/bin",),
-            # A mount of the system's own prefix would cover a container's programs.
-            mounts=tuple(Mount(path=path) for path in needed if not _is_system_prefix(path)),
+            mounts=(uv_mount(), *([] if _is_system_prefix(ours) else [ProgramMount(path=ours)])),
         )
 
     def provision(self, site: Site) -> None:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Literal, Self
 
 from pytest_retort.sandboxes.host.capture import Output, Pump
+from pytest_retort.sandboxes.packages import Package
 from pytest_retort.values.cell import SandboxSettings
 
 
@@ -19,6 +20,18 @@ from pytest_retort.values.cell import SandboxSettings
 class Mount:
     path: Path
     mode: Literal["read", "write"] = "read"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProgramMount(Mount):
+    """Built for this machine. In its place a container gets `package`, or else nothing."""
+
+    package: Package | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SecretMount(Mount):
+    """A container gets a copy, which goes when the box closes. See `Box.sync`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,6 +132,14 @@ class Box(ABC):
     @abstractmethod
     def expose(self, port: int) -> None:
         """Let the inside reach this machine's loopback `port`, under the same number."""
+
+    def sync(self, *paths: Path) -> None:
+        """Where the box has only copies of these files or folders, carry changes both ways."""
+        return
+
+    def seconds_since_change(self, folder: Path) -> float | None:
+        """Of anything in a folder that exists only in the box. None if it is this machine's."""
+        return None
 
     @abstractmethod
     def close(self) -> None: ...

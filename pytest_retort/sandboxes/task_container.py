@@ -21,7 +21,9 @@ class Image:
     id: str
     workdir: str = "/"
     user: str | None = None
-    entrypoint: tuple[str, ...] = ()
+    entrypoint: tuple[str, ...] = ()  # a container does not start it by itself
+    env: tuple[str, ...] = ()  # each as NAME=value
+    architecture: str = "amd64"
 
 
 class TaskContainer(ABC):
@@ -53,7 +55,8 @@ class TaskContainer(ABC):
     ) -> dict[str, str]:
         """The contents of a folder, or `only` these paths in it. Returns what was left, and why.
 
-        Nothing lands outside `target`, and no link is followed. A missing `source` copies nothing.
+        Nothing lands outside `target`, and no link is followed: one that stays inside is copied.
+        A folder among `only` comes without its contents. A missing `source` copies nothing.
         """
 
     @abstractmethod
@@ -62,7 +65,7 @@ class TaskContainer(ABC):
 
     @abstractmethod
     def stop(self) -> None:
-        """End all that runs in it. Its files stay."""
+        """End all that runs in it. Its files stay, and any further use starts it again."""
 
 
 class RunsContainers(ABC):

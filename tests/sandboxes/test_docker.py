@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from pytest_retort.errors import BenchError
-from pytest_retort.sandboxes.containers import engine, plan
+from pytest_retort.sandboxes.containers import engine, images, launch
 from pytest_retort.sandboxes.containers.engine import RUN_LABEL
 from pytest_retort.sandboxes.docker import Docker
 from pytest_retort.sandboxes.protocol import Mount
@@ -34,6 +34,7 @@ DIES_BEFORE_STARTING = """
 import os, pathlib, sys, docker
 from pytest_retort.sandboxes.docker import Docker
 from tests.support.boxes import box_spec
+Docker().open(box_spec(pathlib.Path(sys.argv[1]))).close()  # its volumes are made
 docker.APIClient.start = lambda *_: os.kill(os.getpid(), 9)
 Docker().open(box_spec(pathlib.Path(sys.argv[1]), run_id=sys.argv[1]))
 """
@@ -79,12 +80,8 @@ def test_the_container_runs_as_the_user(root, monkeypatch):
         os.chown(path, 4321, 4321)
     monkeypatch.setattr(os, "getuid", lambda: 4321)
     monkeypatch.setattr(os, "getgid", lambda: 4321)
-    umask = os.umask(0)  # the control socket is made by the real user, who is root
-    try:
-        with Docker().open(box_spec(root)) as box:
-            assert sh(box, "touch made; whoami").stdout == "retort\n"
-    finally:
-        os.umask(umask)
+    with Docker().open(box_spec(root)) as box:
+        assert sh(box, "touch made; whoami").stdout == "retort\n"
     assert (root / "work/made").stat().st_uid == 4321
 
 
@@ -100,12 +97,12 @@ def test_an_image_needs_nothing(docker_engine, root):
 
 
 def test_the_default_image_is_built_once_from_the_base(docker_engine, root, monkeypatch):
-    builds, build = [], engine._build
-    monkeypatch.setattr(engine, "_build", lambda *args: builds.append(build(*args)))
-    monkeypatch.setattr(engine, "digest", lambda *parts: f"test{os.getpid()}")
+    builds, build = [], images._build
+    monkeypatch.setattr(images, "_build", lambda *a, **k: builds.append(1) or build(*a, **k))
+    monkeypatch.setattr(images, "digest", lambda *parts: f"test{os.getpid()}")
     settings = SandboxSettings(base_image=IMAGE)
     with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda _: engine.ready_image(docker_engine, settings), range(2)))
+        list(pool.map(lambda _: images.image_for_boxes(engine.connect(), settings), range(2)))
     with Docker().open(box_spec(root, settings=settings)) as box:
         assert sh(box, "git --version && node --version").returncode == 0
     assert len(builds) == 1
@@ -117,8 +114,8 @@ def test_a_wrong_image_name_is_our_error(root):
 
 
 def test_a_supervisor_that_cannot_start_says_why(docker_engine, root, monkeypatch):
-    broken = plan.MountedPython(("sh", "-c", "echo no luck >&2"), {}, ())
-    monkeypatch.setattr("pytest_retort.sandboxes.docker.mounted_python", lambda: broken)
+    Docker().open(box_spec(root)).close()  # its volumes are made
+    monkeypatch.setattr(launch, "COMMAND", ["sh", "-c", "echo no luck >&2"])
     spec = box_spec(root)
     with pytest.raises(BenchError, match=r"did not answer.*no luck"):
         Docker().open(spec)

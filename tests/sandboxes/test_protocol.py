@@ -85,6 +85,14 @@ def test_a_started_program_has_pipes_and_takes_signals(box):
     assert process.stdout.read() == b"asked\n"
 
 
+def test_all_output_is_in_the_pipe_when_the_end_is_told(box):
+    for _ in range(20):
+        process = box.start(["head", "-c", "60000", "/dev/zero"])
+        process.wait(30)
+        os.set_blocking(process.stdout.fileno(), False)
+        assert process.stdout.read(100_000) == bytes(60000)
+
+
 def test_the_environment_is_an_allow_list(sandbox, root, monkeypatch):
     passed = {"https_proxy": "http://proxy.invalid", "GOPROXY": "off", "UV_INDEX_URL": "index"}
     kept_out = ("ANTHROPIC_API_KEY", "AWS_SECRET_ACCESS_KEY", "UV_PUBLISH_TOKEN", "PYTHONPATH")

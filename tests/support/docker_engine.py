@@ -1,7 +1,7 @@
 """The tests' own Docker engine. No test ever speaks to the machine's.
 
 Import both fixtures into a conftest.py. A test that uses `docker_engine` gets the engine's client,
-and an environment in which the docker sandbox uses that engine. Its only image is IMAGE.
+and an environment in which the docker sandbox uses that engine. It has these two images.
 """
 
 import fcntl
@@ -16,6 +16,7 @@ from filelock import FileLock
 from tests.support.programs import PROJECT, TOOLS
 
 IMAGE = "retort-test:latest"
+BARE_IMAGE = "retort-bare:latest"  # bash, coreutils and apt, but no Python, Node or git
 SCRIPT = PROJECT / "scripts" / "docker-engine"
 WHEELS = TOOLS / "docker" / "wheels"
 

@@ -6,6 +6,7 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pytest_retort.agents.costs.prices import overrides_of, price_of
 from pytest_retort.agents.driving.environment import expose_loopback, link_mounts
@@ -45,6 +46,7 @@ class Invocation:
     urls: Sequence[str | None] = ()  # servers that it must reach, beside those named in `env`
     # New JSON lines from its own files, for the reader and the log. Polled; never raises.
     side_lines: Callable[[], bytes] = field(default=lambda: b"")
+    side_files: Sequence[Path] = ()  # the files or folders that those lines come from
     login: SharedLogin | None = None
     stop_signal: int = signal.SIGINT  # the one after which it still reports its usage
 
@@ -98,7 +100,9 @@ class _AgentRun:
             self._seconds = self._seconds or self._clock.seconds
             self._end()
         from_outside = self._stop and self._stop.ending in (Ending.INTERRUPTED, Ending.CAPPED)
-        if from_outside and ended_by_itself(read_note(self._job.workspace.spec.root)):
+        root = self._job.workspace.spec.root
+        self._job.box.sync(exit_note(root))
+        if from_outside and ended_by_itself(read_note(root)):
             self._stop, self._exit_code = None, 0  # our signal came too late, so the work is whole
         stop = self._stop or self._own_ending()
         attempt = Attempt(
@@ -160,7 +164,9 @@ class _AgentRun:
                 self._keyboard = True
 
     def _side_lines(self) -> bytes:
-        if login := self._invocation.login:
+        login = self._invocation.login
+        self._job.box.sync(*self._invocation.side_files, *(login.files if login else ()))
+        if login:
             self._redactor.add(login.try_sync())
         return self._invocation.side_lines()
 

@@ -90,7 +90,9 @@ class LimitClock:
         if not minutes or self._now() - self._active < minutes * 60:
             return None
         # Files are looked at only now: a walk of the workspace is too slow for each check.
-        changed_ago = max(time.time() - _last_change(self._job.workspace.path), 0)
+        folder = self._job.workspace.spec.cwd
+        inside = self._job.box.seconds_since_change(folder)
+        changed_ago = max(time.time() - _last_change(folder) if inside is None else inside, 0)
         if changed_ago < minutes * 60:
             self._active = self._now() - changed_ago
             return None

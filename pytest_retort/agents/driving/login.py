@@ -21,7 +21,7 @@ from pathlib import Path
 from pytest_retort.agents.logs.events import Event, parse, table, text
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.digests import digest
-from pytest_retort.sandboxes.protocol import Mount
+from pytest_retort.sandboxes.protocol import Mount, SecretMount
 from pytest_retort.trees import remove
 
 RENEWAL_SECONDS = 30  # after this, one that fails holds the other cells back no longer
@@ -57,7 +57,7 @@ class LoginFile:
     def mount(self) -> Mount:
         self.state.mkdir(mode=0o700, parents=True, exist_ok=True)
         (self.state / "shared").mkdir(exist_ok=True)
-        return Mount(path=self.state / "shared", mode="write")
+        return SecretMount(path=self.state / "shared", mode="write")
 
 
 class SharedLogin:
@@ -66,6 +66,7 @@ class SharedLogin:
         # One folder down, since Claude Code makes a lock beside the folder.
         self.folder = file.mount().path / "login"
         self.copy = self.folder / file.path.name
+        self.files = self.copy, link  # where the CLI may write a renewal
         self._agreed = file.state / "agreed"  # a digest of what both sides last held
         self.turn = ExitStack()  # holds the other cells back while this one renews
         self._turn_ends = 0.0

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import configparser
 import os
 import re
 import shutil
 import sys
-import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
 
 from pytest_retort.digests import digest
@@ -17,6 +17,14 @@ from pytest_retort.languages.common.caches import built_once, copy_template
 from pytest_retort.languages.common.job import download_fault
 from pytest_retort.languages.common.sources import text_of
 from pytest_retort.languages.protocol import Site
+from pytest_retort.sandboxes.packages import (
+    Package,
+    Platform,
+    from_pypi,
+    index_in_pip_files,
+    uv_program,
+)
+from pytest_retort.sandboxes.protocol import Mount, ProgramMount
 
 TOOLS = ("pip", "pytest", "coverage")
 # The last line tells this machine's files from a container's.
@@ -27,7 +35,6 @@ DESCRIBE = (
 
 INSTALL_SECONDS = 1800
 NO_UV = 127
-PIP_FILES = ("/etc/pip.conf", "~/.pip/pip.conf", "~/.config/pip/pip.conf")
 # uv reads none of pip's settings, and the agent installs with pip: both must use one index.
 LAUNCHER = """
 uv=$0 index=${PIP_INDEX_URL:-$1}; shift
@@ -50,7 +57,6 @@ OUR_FAULT = re.compile(
     r"|no space left|read-only file system|could not resolve host",
     re.IGNORECASE,
 )
-_FINDING = threading.Lock()  # uv asks sysconfig, which two threads must not start at once
 
 
 def venv_of(site: Site) -> Path:
@@ -111,11 +117,14 @@ class InstallFailed(Exception):
     """The index answered, and what was asked for cannot be installed."""
 
 
-def uv_program() -> Path:
-    import uv
+def uv_mount() -> Mount:
+    return ProgramMount(path=uv_program(), package=Package("uv", version("uv"), _install_uv))
 
-    with _FINDING:
-        return Path(uv.find_uv_bin())
+
+def _install_uv(version: str, platform: Platform, folder: Path) -> list[Path]:
+    static = replace(platform, libc="musl")  # it runs in any image
+    from_pypi(folder, "--python-platform", static.triple, f"uv=={version}")
+    return [folder / "bin" / "uv"]
 
 
 def run_uv(
@@ -123,14 +132,14 @@ def run_uv(
 ) -> None:
     """Raises BenchError when the index cannot be reached, and otherwise InstallFailed."""
     result = site.box.run(
-        ["sh", "-c", LAUNCHER, str(uv_program()), _index_in_pip_files(), *map(str, args)],
+        ["sh", "-c", LAUNCHER, str(uv_program()), index_in_pip_files(), *map(str, args)],
         cwd=cwd or site.scratch,
         env={"NO_COLOR": "1", "UV_NO_WRAP": "1", "UV_PYTHON_DOWNLOADS": "never", **env},
         timeout=INSTALL_SECONDS,
     )
     said = " ".join(result.stderr.split())[-1500:]
     if result.returncode == NO_UV:
-        raise MissingProgram("This machine's uv does not run in the sandbox. Add uv to the image.")
+        raise MissingProgram("uv does not run in the sandbox. Add uv to the image.")
     if result.timed_out:
         raise BenchError(f"installing Python packages took over {INSTALL_SECONDS} s")
     if result.returncode and OUR_FAULT.search(result.stderr):
@@ -141,12 +150,3 @@ def run_uv(
 
 def install(site: Site, venv: Path, args: Sequence[str | Path], *, cwd: Path | None = None) -> None:
     run_uv(site, ["pip", "install", "--quiet", "--python", venv / "bin/python", *args], cwd=cwd)
-
-
-def _index_in_pip_files() -> str:
-    settings = configparser.RawConfigParser(strict=False)
-    try:
-        settings.read(Path(file).expanduser() for file in PIP_FILES)
-    except (configparser.Error, UnicodeError):
-        return ""
-    return settings.get("global", "index-url", fallback="")

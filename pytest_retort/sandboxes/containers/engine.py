@@ -1,29 +1,69 @@
-"""The Docker engine: the connection, its errors, its images, and the removal of containers."""
+"""The Docker engine: the connection, its errors, our labels, and the removal of containers."""
 
 from __future__ import annotations
 
-import io
 import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from pytest_retort.digests import digest
-from pytest_retort.errors import BenchError
-from pytest_retort.values.cell import SandboxSettings
+from pytest_retort.errors import BenchError, without_logins
+from pytest_retort.sandboxes.containers.ssh import SshTunnel
+from pytest_retort.task.git_store import cache_root
 
 if TYPE_CHECKING:
     from docker import APIClient
 
+MADE_LABEL = "pytest-retort.made"  # on every image, volume and container of ours: what it is
 RUN_LABEL = "pytest-retort.run"
-BOX_LABEL = "pytest-retort.box"
+BOX_LABEL = "pytest-retort.box"  # a container that goes when its box closes
+KEPT_LABEL = "pytest-retort.kept"  # a task's container, which may hold paid work
 REQUEST_SECONDS = 120
+LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
-DOCKERFILE = Path(__file__).with_name("Dockerfile")
-DEFAULT_BASE = "golang:1-trixie"
-LOG_TAIL = 1500
+_engines: dict[str, Engine] = {}
+_connecting = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Engine:
+    api: APIClient
+    address: str
+    facts: Mapping[str, Any]  # as `docker info` gives them
+    new_client: Callable[[], APIClient]
+
+    @property
+    def is_remote(self) -> bool:
+        parts = urlsplit(self.address)
+        return parts.scheme == "ssh" or (parts.scheme != "unix" and parts.hostname not in LOOPBACK)
+
+    @property
+    def is_rootless(self) -> bool:
+        return "name=rootless" in (self.facts.get("SecurityOptions") or ())
+
+    def remove_containers(self, *labels: str) -> None:
+        """Those that carry all these labels, each `name` or `name=value`."""
+        with engine_errors("list its containers"):
+            found = self.api.containers(all=True, quiet=True, filters={"label": list(labels)})
+        for container in found:
+            self.remove_container(container["Id"])
+
+    def remove_container(self, container: str) -> None:
+        """Returns when it is gone."""
+        from docker.errors import APIError, NotFound
+
+        with engine_errors("remove a container"), suppress(NotFound):
+            try:
+                self.api.remove_container(container, force=True, v=True)
+            except APIError as error:
+                if error.status_code != 409:  # the engine is already removing it
+                    raise
+                self.api.wait(container, condition="removed", timeout=REQUEST_SECONDS)
 
 
 @contextmanager
@@ -38,71 +78,47 @@ def engine_errors(doing: str) -> Iterator[None]:
         raise BenchError(f"Docker could not {doing}: {error}") from error
 
 
-def connect() -> APIClient:
-    import docker
+def connect() -> Engine:
+    """The one that the `docker` command would use. A process connects to each only once."""
+    from docker.context import ContextAPI
+    from docker.utils import kwargs_from_env
 
-    with engine_errors("be reached"):
-        return docker.from_env(timeout=REQUEST_SECONDS).api
-
-
-def remove_containers(api: APIClient, *labels: str) -> None:
-    """Remove those that carry all these `name=value` labels, and wait until they are gone."""
-    from docker.errors import APIError, NotFound
-
-    for container in api.containers(all=True, quiet=True, filters={"label": list(labels)}):
-        try:
-            api.remove_container(container["Id"], force=True, v=True)
-        except NotFound:
-            pass
-        except APIError as error:
-            if error.status_code != 409:  # the engine is already removing it
-                raise
-            with suppress(NotFound):
-                api.wait(container["Id"], condition="removed", timeout=REQUEST_SECONDS)
+    with engine_errors("be reached"), _connecting:
+        found: dict[str, Any] = dict(kwargs_from_env())
+        if "base_url" not in found:
+            found = {**ContextAPI.kwargs_from_context(environment=os.environ), **found}
+        address = str(found.pop("base_url", None) or "unix:///var/run/docker.sock")
+        address = address.replace("http+unix://", "unix://")
+        if address not in _engines:
+            _engines[address] = _connected(address, found)
+        return _engines[address]
 
 
-def ready_image(api: APIClient, settings: SandboxSettings) -> dict[str, Any]:
-    """The engine's description of the image."""
-    from docker.errors import NotFound
+def _connected(address: str, options: Mapping[str, Any]) -> Engine:
+    from docker import APIClient
+    from docker.errors import DockerException
+
+    tunnel = SshTunnel(address) if address.startswith("ssh://") else None
+    url = tunnel.address if tunnel else address
+    new_client = partial(APIClient, url, timeout=REQUEST_SECONDS, **options)
+    try:
+        api = new_client()
+    except DockerException as error:
+        why = tunnel.complaint if tunnel else _first_cause(error)
+        raise BenchError(
+            f"Docker could not be reached at {without_logins(address)}: {why}"
+        ) from error
+    return Engine(api, address, api.info(), new_client)
+
+
+def _first_cause(error: BaseException) -> str:
+    while earlier := error.__cause__ or error.__context__:
+        error = earlier
+    return getattr(error, "strerror", None) or str(error)
+
+
+def one_at_a_time(*what: object) -> AbstractContextManager[object]:
+    """Among all processes and threads of this user."""
     from filelock import FileLock
 
-    base = settings.base_image or DEFAULT_BASE
-    name = settings.image or f"pytest-retort:{digest(DOCKERFILE.read_text(), base)}"
-    lock = Path(tempfile.gettempdir(), f"retort-{os.getuid()}-image-{digest(name)}.lock")
-    with engine_errors(f"get the image {name}"), FileLock(lock):
-        with suppress(NotFound):
-            return _described(api, name)
-        if settings.image:
-            _pull(api, name)
-        else:
-            _build(api, name, base)
-        return _described(api, name)
-
-
-def _described(api: APIClient, name: str) -> dict[str, Any]:
-    return dict(api.inspect_image(name))  # type: ignore[no-untyped-call]
-
-
-def _pull(api: APIClient, name: str) -> None:
-    for event in api.pull(name, stream=True, decode=True):
-        if "error" in event:
-            raise BenchError(f"Docker could not pull {name}: {event['error']}")
-
-
-def _build(api: APIClient, name: str, base: str) -> None:
-    proxies = {key: value for key, value in os.environ.items() if key.lower().endswith("_proxy")}
-    log = ""
-    for event in api.build(
-        fileobj=io.BytesIO(DOCKERFILE.read_bytes()),
-        tag=name,
-        buildargs={"BASE_IMAGE": base, **proxies},
-        rm=True,
-        forcerm=True,
-        decode=True,
-    ):
-        log += event.get("stream", "")
-        if "error" in event:
-            raise BenchError(
-                f"Docker could not build an image from {base}: {event['error']}\n"
-                f"{log[-LOG_TAIL:]}\nUse a base_image with apt-get, or name an image of your own."
-            )
+    return FileLock(cache_root() / "docker" / "locks" / digest(*what))

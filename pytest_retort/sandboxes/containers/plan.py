@@ -1,31 +1,31 @@
-"""What a container gets from this machine, without covering what its image brings."""
+"""What a container gets from this machine, all of it through the engine's API."""
 
 from __future__ import annotations
 
-import functools
 import re
-import sys
-import sysconfig
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from importlib.util import find_spec
-from pathlib import Path
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from pytest_retort.process import run_program
-from pytest_retort.sandboxes.host.box import INTERPRETER, INTERPRETER_OPTIONS, SUPERVISOR
+from pytest_retort.sandboxes.containers.engine import Engine
+from pytest_retort.sandboxes.containers.files import Copy, copies_of, tree
+from pytest_retort.sandboxes.containers.folder_volumes import FolderVolume
+from pytest_retort.sandboxes.containers.launch import OURS
+from pytest_retort.sandboxes.containers.package_volumes import package_volume
+from pytest_retort.sandboxes.containers.process import User
+from pytest_retort.sandboxes.containers.volumes import volume_mount
 from pytest_retort.sandboxes.host.environment import (
-    box_environment,
     files_in_settings,
     named_files,
     network_settings,
     settings_text,
 )
-from pytest_retort.sandboxes.host.view import FileView, view_of
-from pytest_retort.sandboxes.protocol import BoxSpec
-
-OURS = Path("/.retort")
-PREFIX = OURS / "python"
-EXTENSIONS = ("_ctypes", "_json", "_socket", "_struct", "array", "math", "select")
+from pytest_retort.sandboxes.host.view import view_of
+from pytest_retort.sandboxes.protocol import BoxSpec, Mount, ProgramMount, SecretMount
+from pytest_retort.sandboxes.task_container import Image
+from pytest_retort.task.git_store import cache_root
 
 DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 LAST_ON_PATH = OURS / "bin"
@@ -35,80 +35,135 @@ SYSTEM_FOLDERS = {
     for prefix in ("/", "/usr", "/usr/local")
     for part in ("", "bin", "sbin", "lib", "lib64", "include", "share", "etc")
 }
+# What is larger is kept in a volume. What is smaller, such as ~/.aws, goes with the container.
+MOST_COPIED_BYTES = 16 * 1024 * 1024
+BYTES_FOR_A_FILE = 8192
 
 
-@dataclass(frozen=True)
-class MountedPython:
-    """Ours, with its libraries, for the supervisor. So an image needs no Python or C library."""
+@dataclass(kw_only=True)
+class Contents:
+    """What is added to an image's files."""
 
-    command: tuple[str, ...]  # runs the supervisor
-    files: dict[Path, Path]  # the place inside: the place here
-    emptied: tuple[Path, ...]  # installed packages, which may hold the tasks' solutions
-
-
-@functools.cache
-def mounted_python() -> MountedPython:
-    standard = Path(sysconfig.get_path("stdlib"))
-    program, libraries = PREFIX / "bin" / "python", PREFIX / "lib"
-    standard_inside = PREFIX / sys.platlibdir / standard.name
-    files = {program: INTERPRETER, standard_inside: standard, OURS / "supervisor.py": SUPERVISOR}
-    loader: tuple[Path | str, ...] = ()
-    for library in _shared_libraries():
-        files[libraries / library.name] = library.resolve()
-        if library.name.startswith("ld-"):
-            loader = (libraries / library.name, "--library-path", libraries)
-    command = (*loader, program, *INTERPRETER_OPTIONS, OURS / "supervisor.py", "linux")
-    packages = [folder.name for folder in standard.glob("*-packages") if not folder.is_symlink()]
-    return MountedPython(
-        tuple(map(str, command)), files, tuple(standard_inside / name for name in packages)
-    )
+    mounts: list[Mapping[str, Any]] = field(default_factory=list)
+    copies: list[Copy] = field(default_factory=list)
+    written: list[FolderVolume] = field(default_factory=list)
+    places: list[PurePosixPath] = field(default_factory=list)  # the tops of all these
 
 
-def _shared_libraries() -> set[Path]:
-    modules = [find_spec(name) for name in EXTENSIONS]
-    files = [INTERPRETER, *(spec.origin for spec in modules if spec and spec.has_location)]
-    listing = run_program(["ldd", *map(str, files)]).stdout
-    return {Path(path) for path in re.findall(r"^\s+(?:\S+ => )?(/.*) \(0x", listing, re.MULTILINE)}
-
-
-@dataclass(frozen=True, kw_only=True)
-class ContainerPlan:
-    view: FileView
-    files: dict[Path, Path]  # read-only; the place inside: the place here
-    env: dict[str, str]
-    aliases: dict[str, str]  # a program's path here: the name to look up inside
-    ports: set[int]  # of a proxy or a package index on this machine's loopback
-
-
-def plan_for(spec: BoxSpec, image_env: Iterable[str]) -> ContainerPlan:
-    settings, files = _network_settings()
-    mounts, aliases = [], {}
-    for mount in spec.mounts:
-        real = mount.path.resolve()
-        if real.parent in SYSTEM_FOLDERS and real.parent.name == "bin" and real.is_file():
-            # Such as /usr/bin/node: ours may need this machine's libraries, so the image's wins.
-            files[LAST_ON_PATH / mount.path.name] = real
-            aliases[str(mount.path)] = mount.path.name
-        elif real not in SYSTEM_FOLDERS:
-            mounts.append(mount)
+def contents_for(engine: Engine, image: Image, spec: BoxSpec, owner: User) -> Contents:
+    """Without `spec.root` and what lies in it. `owner` may write to the writable mounts."""
+    contents = Contents()
+    plain = [mount for mount in spec.mounts if _is_plain(mount)]
     shown = [file for file in files_in_settings() if not file.is_relative_to("/etc")]
-    view = view_of(replace(spec, mounts=tuple(mounts)), shown=shown)
-    links = {link: target for link, target in view.links.items() if link not in SYSTEM_FOLDERS}
+    view = view_of(replace(spec, mounts=tuple(plain)), shown=shown)
+    for path, access in view.layers.items():
+        if access == "hide" or path.is_relative_to(spec.root.resolve()):
+            continue
+        below = [other for other in view.layers if other != path and other.is_relative_to(path)]
+        # Set-up writes to a language's cache, so later boxes read that same volume.
+        is_cache = path.is_relative_to(cache_root().resolve() / "languages")
+        if path.is_dir() and (access == "write" or (is_cache and any(path.iterdir()))):
+            volume = FolderVolume(engine, path, below, owner)
+            _add_volume(contents, volume, image, writable=access == "write")
+        else:
+            _add(contents, engine, image, path, PurePosixPath(path), below)
+    for place, source in {**_system_programs(spec), **_network_settings()[1]}.items():
+        _add(contents, engine, image, source, place)
+    for link, target in view.links.items():
+        if link not in SYSTEM_FOLDERS and not _is_macos_link(link):
+            _add_link(contents, link, target)
+    for mount in dict.fromkeys(spec.mounts):
+        if isinstance(mount, ProgramMount) and (package := mount.package):
+            volume_name = package_volume(engine, image, package)
+            contents.mounts.append(volume_mount(volume_name, package.folder))
+            if mount.path != package.program:
+                _add_link(contents, mount.path, package.program)
+    return contents
 
-    own = {name: value for name, _, value in (entry.partition("=") for entry in image_env)}
-    path = [*map(Path, own.get("PATH", DEFAULT_PATH).split(":")), LAST_ON_PATH]
-    ports = LOOPBACK_PORT.findall(" ".join([*settings.values(), settings_text()]))
-    return ContainerPlan(
-        view=replace(view, links=links),
-        files=files,
-        env=box_environment(spec, own | settings, path),
-        aliases=aliases,
-        ports=set(map(int, ports)),
-    )
+
+def aliases_of(spec: BoxSpec) -> dict[str, str]:
+    """A program's path here, and the name to look up inside."""
+    return {str(m.path): m.path.name for m in spec.mounts if _is_system_program(m)}
 
 
-def _network_settings() -> tuple[dict[str, str], dict[Path, Path]]:
-    """The certificates and wheels that they name are mounted apart, and named anew."""
+def inherited(image: Image) -> tuple[dict[str, str], list[Path]]:
+    """The image's variables with the user's network settings, and its PATH."""
+    own = {name: value for name, _, value in (entry.partition("=") for entry in image.env)}
+    path = [*map(Path, own.get("PATH", DEFAULT_PATH).split(":")), Path(LAST_ON_PATH)]
+    return own | _network_settings()[0], path
+
+
+def loopback_ports(spec: BoxSpec) -> set[int]:
+    """Of a proxy or a package index on this machine. A box with no route gets none unasked."""
+    text = " ".join([*network_settings().values(), settings_text()]) if spec.routed else ""
+    return set(map(int, LOOPBACK_PORT.findall(text)))
+
+
+def _add(
+    contents: Contents,
+    engine: Engine,
+    image: Image,
+    source: Path,
+    place: PurePosixPath,
+    left_out: Iterable[Path] = (),
+) -> None:
+    left_out = list(left_out)
+    if _is_small(source, left_out):
+        contents.copies += copies_of(source, place, left_out, read_only=True)
+        contents.places.append(place)
+        return
+    volume = FolderVolume(engine, source, left_out, None)
+    _add_volume(contents, volume, image, writable=False)
+    if volume.copy != place:
+        _add_link(contents, place, volume.copy)
+
+
+def _add_volume(contents: Contents, volume: FolderVolume, image: Image, *, writable: bool) -> None:
+    volume.refresh(image)
+    contents.mounts.append(volume_mount(volume.name, volume.place, writable=writable))
+    contents.places.append(volume.place)
+    contents.written += [volume] if writable else []
+
+
+def _add_link(contents: Contents, place: Path | PurePosixPath, target: object) -> None:
+    contents.copies.append(Copy(PurePosixPath(place), link_to=str(target)))
+    contents.places.append(PurePosixPath(place))
+
+
+def _is_small(source: Path, left_out: Iterable[Path]) -> bool:
+    size = 0
+    for path in tree(source, left_out):
+        with suppress(OSError):
+            size += path.lstat().st_size + BYTES_FOR_A_FILE
+        if size > MOST_COPIED_BYTES:
+            return False
+    return True
+
+
+def _is_plain(mount: Mount) -> bool:
+    is_special = isinstance(mount, ProgramMount | SecretMount) or _is_system_program(mount)
+    return not is_special and mount.path.resolve() not in SYSTEM_FOLDERS
+
+
+def _is_system_program(mount: Mount) -> bool:
+    """Such as /usr/bin/node: ours may need this machine's libraries, so the image's wins."""
+    real = mount.path.resolve()
+    is_there = real.parent in SYSTEM_FOLDERS and real.parent.name == "bin" and real.is_file()
+    return is_there and not isinstance(mount, ProgramMount)
+
+
+def _system_programs(spec: BoxSpec) -> dict[PurePosixPath, Path]:
+    programs = (mount.path for mount in spec.mounts if _is_system_program(mount))
+    return {LAST_ON_PATH / path.name: path.resolve() for path in programs}
+
+
+def _is_macos_link(link: Path) -> bool:
+    """These lead into /private there, and must stay the image's own folders."""
+    return str(link) in ("/tmp", "/var")
+
+
+def _network_settings() -> tuple[dict[str, str], dict[PurePosixPath, Path]]:
+    """The certificates and wheels that they name are put apart, and named anew."""
     settings, files = network_settings(), {}
     for name, here in named_files(settings).items():
         if here.is_dir() and here.is_relative_to("/etc"):  # links to files that are not inside
