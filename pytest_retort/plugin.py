@@ -19,6 +19,10 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "experiment": {"metavar": "NAME", "help": "the experiment's name, in place of the matrix's"},
     "replicates": {"metavar": "N", "help": "replicates of every cell, in place of the matrix's"},
     "sandbox": {"metavar": "NAME", "help": "auto, local, bubblewrap or docker"},
+    "network": {
+        "metavar": "MODE",
+        "help": "open, packages or sealed, in place of the matrix's and the tasks' network",
+    },
     "source": {
         "metavar": "[TASK=]FOLDER",
         "action": "append",

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 from pytest_retort.agents.claude_code import HAS_FAST_MODE, KEYS, ClaudeCode
 from pytest_retort.agents.costs.models import FAST, canonical_model, is_fast, without_fast
-from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.costs.tokens import updated_tokens
 from pytest_retort.agents.driving.settings import Options, refuse_sampling
-from pytest_retort.agents.logs.claude import anthropic_tokens
 from pytest_retort.agents.logs.events import Event, count, table, text
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.agents.sdk.agent import SdkAgent
@@ -42,16 +40,19 @@ ENDS: Mapping[str, End] = {
 
 class Anthropic(SdkAgent):
     name = "anthropic"
+    provider = "anthropic"
     key_variables = KEYS
     url_variable = "ANTHROPIC_BASE_URL"
     efforts = ClaudeCode.efforts
 
-    def client(self, url: str | None, keys: Mapping[str, str]) -> Client:
+    def client(self, url: str | None, keys: Mapping[str, str], *, direct: bool) -> Client:
         import anthropic
 
         api_key, auth_token = map(keys.get, KEYS)
         make = anthropic.AsyncAnthropic
-        return Client(anthropic, make, base_url=url, api_key=api_key, auth_token=auth_token)
+        return Client(
+            anthropic, make, direct=direct, base_url=url, api_key=api_key, auth_token=auth_token
+        )
 
     def api(self, cell: Cell) -> type[Conversation]:
         return Messages
@@ -140,7 +141,7 @@ class Messages(Conversation):
                 for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
                     block[key] = text(block.get(key)) + text(delta[key])
             case "message_delta":
-                reply.tokens = _updated(reply.tokens, table(event.get("usage")))
+                reply.tokens = updated_tokens(reply.tokens, table(event.get("usage")))
                 if delta.get("stop_reason") and reply.end is None:
                     _finish(reply, ENDS.get(text(delta["stop_reason"]), "done"))
 
@@ -160,7 +161,7 @@ class Messages(Conversation):
     def _start(self, message: Event, reply: Reply) -> None:
         usage = table(message.get("usage"))
         reply.model = text(message.get("model")) or without_fast(self.options.model)
-        reply.tokens = _updated(None, usage)
+        reply.tokens = updated_tokens(None, usage)
         if usage.get("speed") == "fast":
             reply.model += FAST
 
@@ -187,12 +188,6 @@ def _can_be_repeated(block: Event) -> bool:
     """The API refuses an empty text, and thinking that was cut off before its signature."""
     needed = {"text": "text", "thinking": "signature"}.get(text(block.get("type")))
     return needed is None or bool(text(block.get(needed)).strip())
-
-
-def _updated(tokens: Tokens | None, usage: Event) -> Tokens | None:
-    """A stream's counts are cumulative, and its last event may repeat only some of them."""
-    known = {kind: number for kind, number in vars(anthropic_tokens(usage)).items() if number}
-    return replace(tokens or Tokens(), **known) if known else tokens
 
 
 def pytest_retort_agents() -> list[Agent]:

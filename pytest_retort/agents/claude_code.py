@@ -25,6 +25,7 @@ from pytest_retort.agents.driving.environment import (
 from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import LoginFile, private_config
 from pytest_retort.agents.driving.settings import effort_to_send
+from pytest_retort.agents.gateway.access import APIS, Direct, ModelAccess, ThroughGateway
 from pytest_retort.agents.logs.claude import ClaudeLog
 from pytest_retort.agents.logs.events import parse, text
 from pytest_retort.agents.protocol import Agent, Job
@@ -67,6 +68,7 @@ KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 LOGIN_TOKEN = "CLAUDE_CODE_OAUTH_TOKEN"
 CREDENTIALS = (*KEYS, LOGIN_TOKEN)
 CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY")
+LOGIN_SERVERS = ("https://platform.claude.com", "https://console.anthropic.com")  # for renewals
 STORE = "CLAUDE_SECURESTORAGE_CONFIG_DIR"  # where the login lies, apart from the settings
 
 
@@ -113,6 +115,14 @@ class ClaudeCode(CliAgent):
             found = _login(profile)
         return found or Payer.missing(profile, key=KEYS[0], login_command="claude auth login")
 
+    def model_access(self, cell: Cell) -> ModelAccess:
+        payer, url = self.payer(cell), base_url(cell.profile, "ANTHROPIC_BASE_URL")
+        if payer.env:
+            return ThroughGateway(api="anthropic", url=url, keys=payer.env)
+        if payer.kind == "login":
+            return Direct.to(cell.profile, url or APIS["anthropic"].url, *LOGIN_SERVERS)
+        return Direct.to(cell.profile, *_cloud_servers(cell.profile))
+
     @contextmanager
     def invocation(self, job: Job, program: list[str]) -> Iterator[Invocation]:
         cell, spec = job.cell, job.workspace.spec
@@ -133,6 +143,8 @@ class ClaudeCode(CliAgent):
             elif payer.kind == "login" and not payer.env:
                 env |= _open_keychain(cell.profile, spec.home)
             args = [*program, *FLAGS, *_cell_flags(cell), "--settings", json.dumps(_settings(job))]
+            if job.workspace.seal:
+                args += ["--disallowedTools", "WebSearch,WebFetch"]
             if job.workspace.mcp_servers:
                 args += ["--mcp-config", str(write_mcp_config(job.workspace, config))]
             yield Invocation(args=args, env=env, stdin=job.workspace.prompt, login=login)
@@ -174,9 +186,28 @@ def _open_keychain(profile: Profile, home: Path) -> dict[str, str]:
     return {STORE: _moved_store(profile)}  # empty names the default entry
 
 
+def _clouds(profile: Profile) -> list[str]:
+    own = profile_env(profile)
+    return [name for name in CLOUDS if own.get(name, "0") not in ("", "0", "false")]
+
+
+def _cloud_servers(profile: Profile) -> list[str]:
+    """The model's, and the one that gives out its tokens."""
+    env = profile_env(profile)
+    aws, google = env.get("AWS_REGION", "us-east-1"), env.get("CLOUD_ML_REGION", "us-east5")
+    vertex = "aiplatform" if google == "global" else f"{google}-aiplatform"
+    azure = f"{env.get('ANTHROPIC_FOUNDRY_RESOURCE', '')}.services.ai.azure.com"
+    hosts = (
+        [f"{service}.{aws}.amazonaws.com" for service in ("bedrock-runtime", "bedrock", "sts")],
+        [f"{vertex}.googleapis.com", "oauth2.googleapis.com"],
+        [azure, "login.microsoftonline.com"],
+    )
+    return [f"https://{host}" for name in _clouds(profile) for host in hosts[CLOUDS.index(name)]]
+
+
 def _key(profile: Profile) -> Payer | None:
     own = profile_env(profile)
-    if any(own.get(name, "0") not in ("", "0", "false") for name in CLOUDS):
+    if _clouds(profile):
         return Payer(kind="key")
     # A profile's own key stands alone, so that the user's is not sent to a gateway beside it.
     keys = {name: own[name] for name in KEYS if own.get(name)}

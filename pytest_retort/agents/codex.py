@@ -20,6 +20,7 @@ from pytest_retort.agents.driving.environment import base_url, mcp_entry, profil
 from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import LoginFile, private_config
 from pytest_retort.agents.driving.settings import effort_to_send
+from pytest_retort.agents.gateway.access import Direct, ModelAccess, ThroughGateway
 from pytest_retort.agents.logs.codex import CodexLog, Rollouts
 from pytest_retort.agents.logs.events import Event, amount, parse, text
 from pytest_retort.agents.logs.files import read_untrusted
@@ -28,6 +29,7 @@ from pytest_retort.values.cell import Cell
 
 KEY = "CODEX_API_KEY"
 KEYS = (KEY, "OPENAI_API_KEY")
+LOGIN_SERVERS = ("https://chatgpt.com", "https://auth.openai.com")
 LEVELS = ("low", "medium", "high", "xhigh", "max")
 RENEWS_SECONDS_EARLY = 305  # its own five minutes, and time to start
 # From OpenAI's documentation. The first pattern that fits a model holds.
@@ -81,6 +83,12 @@ class Codex(CliAgent):
             return Payer(kind="login", login=login)
         return Payer.missing(profile, key="OPENAI_API_KEY", login_command="codex login")
 
+    def model_access(self, cell: Cell) -> ModelAccess:
+        payer, url = self.payer(cell), base_url(cell.profile, "OPENAI_BASE_URL")
+        if payer.env:
+            return ThroughGateway(api="openai", url=url, keys=payer.env)
+        return Direct.to(cell.profile, url, *LOGIN_SERVERS) if payer.login else Direct()
+
     @contextmanager
     def invocation(self, job: Job, program: list[str]) -> Iterator[Invocation]:
         cell, home = job.cell, job.workspace.spec.home / ".codex"
@@ -92,6 +100,8 @@ class Codex(CliAgent):
         if effort := effort_to_send(cell):
             # As a flag, so that it beats a .codex/config.toml in the workspace.
             args += ["-c", f"model_reasoning_effort={json.dumps(effort)}"]
+        if job.workspace.seal:
+            args += ["-c", 'web_search="disabled"', "-c", "features.image_generation=false"]
         with private_config(home, payer.login) as login:
             if login:
                 (home / "auth.lock").symlink_to(login.folder / "auth.lock")

@@ -10,10 +10,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pytest_retort.agents.costs.prices import overrides_of
+from pytest_retort.agents.costs.prices import overrides_of, price_of
 from pytest_retort.agents.driving import environment
 from pytest_retort.agents.driving.environment import write_mcp_config
 from pytest_retort.agents.driving.invocation import Invocation, run_invocation
+from pytest_retort.agents.gateway.access import APIS, ModelAccess, ThroughGateway, one_key
 from pytest_retort.agents.logs.command import USAGE_FILE, CommandLog, UsageFile
 from pytest_retort.agents.logs.errors import brief
 from pytest_retort.agents.logs.files import read_untrusted
@@ -22,6 +23,7 @@ from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
 from pytest_retort.digests import digest, file_digest
 from pytest_retort.errors import BenchError, MissingProgram, SettingRefused
+from pytest_retort.network.model_requests import Api
 from pytest_retort.sandboxes import programs
 from pytest_retort.sandboxes.protocol import Mount
 from pytest_retort.values.attempt import Attempt, Ending
@@ -36,12 +38,13 @@ NOT_FOUND = re.compile(
 
 class Command(Agent):
     name = "command"
-    options = frozenset({"command"})
+    options = frozenset({"command", "api"})
     factors = frozenset({"*"})
     reader = CommandLog
 
     def resolve(self, cell: Cell) -> Cell:
         _typed_words(cell.profile)
+        _api(cell.profile)
         if cell.profile.auth != "auto":
             raise SettingRefused(
                 "auth",
@@ -57,8 +60,9 @@ class Command(Agent):
         named = [Path(word) for word in words[1:] if _names_a_file(word)]
         return Readiness(
             missing=None if program else _missing(words[0], profile),
-            login_problem=environment.profile_problem(profile),
+            login_problem=environment.profile_problem(profile) or _no_key(profile),
             version=_version(profile),
+            payer="key" if _keys(profile) and not (profile.price and profile.price.free) else None,
             warnings=_warnings(cell),
             mounts=(
                 *(programs.program_mounts(program) if program else ()),
@@ -69,12 +73,20 @@ class Command(Agent):
         )
 
     def secrets(self, cell: Cell) -> Mapping[str, str]:
-        return environment.profile_secrets(cell)
+        return {**environment.profile_secrets(cell), **_keys(cell.profile)}
+
+    def model_access(self, cell: Cell) -> ModelAccess:
+        profile, api = cell.profile, _api(cell.profile)
+        if api is None or _no_key(profile):
+            return super().model_access(cell)
+        return ThroughGateway(api=api, url=_url(profile, api), keys=_keys(profile), always=True)
 
     def run(self, job: Job) -> Attempt:
         cell = job.cell
         if problem := environment.profile_problem(cell.profile):
             raise BenchError(problem)
+        if problem := _no_key(cell.profile):
+            return Attempt(ending=Ending.LOGIN, detail=problem)
         scratch = job.workspace.scratch()
         (scratch / "prompt.md").write_text(job.workspace.prompt, encoding="utf-8")
         usage_file = UsageFile(scratch / USAGE_FILE, cell.model)
@@ -100,6 +112,33 @@ class Command(Agent):
         cut_off = attempt.ending not in (Ending.FINISHED, Ending.OUTAGE)
         known = attempt.usage.tokens is not None or attempt.usage.cost_source == "reported"
         return replace(attempt, usage=replace(attempt.usage, partial=cut_off and known))
+
+
+def _api(profile: Profile) -> Api | None:
+    """The model API that it speaks, which puts it behind the gateway. Raises SettingRefused."""
+    if "api" not in profile.options:
+        return None
+    typed = str(profile.options["api"]).strip()
+    if api := next((name for name in APIS if name == typed.lower()), None):
+        return api
+    raise SettingRefused(
+        "api", f"There is no API {typed!r}.", cure=f"Use one of: {', '.join(APIS)}."
+    )
+
+
+def _url(profile: Profile, api: Api) -> str | None:
+    return environment.base_url(profile, *APIS[api].url_variables)
+
+
+def _keys(profile: Profile) -> dict[str, str]:
+    return one_key(profile, APIS[api].key_variables) if (api := _api(profile)) else {}
+
+
+def _no_key(profile: Profile) -> str | None:
+    """A server that the user names may need none."""
+    if (api := _api(profile)) is None or _keys(profile) or _url(profile, api):
+        return None
+    return f"The agent {profile.name} has no key. Export {APIS[api].key_variables[0]}."
 
 
 def _words(profile: Profile) -> list[str]:
@@ -205,6 +244,10 @@ def _missing(program: str, profile: Profile) -> str:
 
 
 def _warnings(cell: Cell) -> tuple[str, ...]:
+    if _api(cell.profile):
+        if cell.model is None or price_of(cell.model, overrides_of(cell)):
+            return ()
+        return (f"{cell.model} has no known price, so a budget counts only a cost that it states.",)
     if cell.limits.max_turns is None and cell.limits.cost_usd is None:
         return ()
     return (

@@ -16,6 +16,7 @@ from pytest_retort.agents.driving.environment import base_url, mcp_servers, prof
 from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import private_config
 from pytest_retort.agents.driving.settings import effort_to_send, refuse_login
+from pytest_retort.agents.gateway.access import Direct, ModelAccess, ThroughGateway
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.gemini import TELEMETRY, GeminiFiles, GeminiLog
 from pytest_retort.agents.protocol import Agent, Job
@@ -30,6 +31,7 @@ REPLACED_MODELS = {
     "gemini-3.5-flash": "gemini-3.8-flash",
     "gemini-3.1-flash-lite": "gemini-3.5-flash-lite",
 }
+WEB_TOOLS = ("google_web_search", "web_fetch")
 INSTRUCTION_FILES = ("GEMINI.md", "AGENTS.md", "CLAUDE.md")
 # As variables, since those beat the workspace's own settings.
 FIXED = {
@@ -77,6 +79,10 @@ class Gemini(CliAgent):
             return Payer(kind="key", env={KEY: key})
         return Payer.keyless(cell.profile, KEY)
 
+    def model_access(self, cell: Cell) -> ModelAccess:
+        keys, url = self.payer(cell).env, base_url(cell.profile, URL)
+        return ThroughGateway(api="gemini", url=url, keys=keys) if keys else Direct()
+
     @contextmanager
     def invocation(self, job: Job, program: list[str]) -> Iterator[Invocation]:
         cell, home = job.cell, job.workspace.spec.home
@@ -109,6 +115,7 @@ def _settings(job: Job) -> dict[str, Any]:
         "model": {"maxSessionTurns": job.cell.limits.max_turns or -1},
         "modelConfigs": {"customOverrides": _effort_overrides(job)},
         "mcpServers": mcp_servers(job.workspace),
+        **({"tools": {"exclude": WEB_TOOLS}} if job.workspace.seal else {}),
     }
 
 

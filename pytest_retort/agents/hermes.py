@@ -26,6 +26,7 @@ from pytest_retort.values.cell import Cell
 LEAST_CONTEXT = 64_000  # tokens: it takes no smaller context, and compresses none
 SMALL_CONTEXT, LEAST_THRESHOLD = 512_000, 0.75  # below the one, it raises a threshold to the other
 PLUGIN = "retort"
+WEB_TOOLSETS = ("web", "x_search")
 
 
 class Hermes(RoutedCli):
@@ -96,6 +97,7 @@ class Hermes(RoutedCli):
                 "shell_init_files": [str(plugin / "shell.sh")],
             },
             "mcp_servers": {server.name: mcp_entry(server) for server in work.mcp_servers},
+            **({"agent": {"disabled_toolsets": WEB_TOOLSETS}} if work.seal else {}),
             "mcp_discovery_timeout": 60,
             # No downloads, and no requests after the work: its memories would not be kept.
             "security": {"allow_lazy_installs": False, "tirith_enabled": False},

@@ -28,6 +28,7 @@ SETTINGS = {
     "bash": {"autoBackground": {"enabled": False}},
     "disabledProviders": ["ollama", "llama.cpp", "lm-studio"],  # it would look for them
 }
+NO_WEB = {"web_search": {"enabled": False}, "fetch": {"enabled": False}}
 
 
 class Omp(RoutedCli):
@@ -45,7 +46,7 @@ class Omp(RoutedCli):
         config = folder / "agent"
         files = {
             "models.yml": {"providers": {route.provider.name: self._provider(cell, route)}},
-            "run.yml": SETTINGS,
+            "run.yml": SETTINGS | (NO_WEB if work.seal else {}),
             "run.json": {
                 "model": route.model,
                 "effort": effort,

@@ -11,9 +11,9 @@ from typing import Any
 
 from pytest_retort.agents.codex import LEVELS, Codex
 from pytest_retort.agents.costs.models import canonical_model
-from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.costs.tokens import openai_tokens
 from pytest_retort.agents.driving.settings import Options, refuse_sampling
-from pytest_retort.agents.logs.events import Event, count, table, tables, text, whole
+from pytest_retort.agents.logs.events import Event, table, tables, text, whole
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.agents.sdk.agent import SdkAgent
 from pytest_retort.agents.sdk.client import Client, request_failure
@@ -40,15 +40,16 @@ THOUGHTS = ("reasoning_content", "reasoning")  # each server has its name, and w
 
 class OpenAI(SdkAgent):
     name = "openai"
+    provider = "openai"
     options = SdkAgent.options | {"api"}
     key_variables = (KEY,)
     url_variable = "OPENAI_BASE_URL"
     efforts = ("none", "minimal", *LEVELS)
 
-    def client(self, url: str | None, keys: Mapping[str, str]) -> Client:
+    def client(self, url: str | None, keys: Mapping[str, str], *, direct: bool) -> Client:
         import openai
 
-        return Client(openai, openai.AsyncOpenAI, base_url=url, api_key=keys[KEY])
+        return Client(openai, openai.AsyncOpenAI, direct=direct, base_url=url, api_key=keys[KEY])
 
     def api(self, cell: Cell) -> type[Conversation]:
         url = cell.profile.base_url
@@ -132,7 +133,7 @@ class Responses(Conversation):
 def _finish_response(response: Event, reply: Reply) -> None:
     usage = table(response.get("usage"))
     reply.model = text(response.get("model"))
-    reply.tokens = _tokens(usage, input="input_tokens", output="output_tokens")
+    reply.tokens = openai_tokens(usage, "input_tokens", "output_tokens")
     if response.get("status") == "failed":
         raise request_failure(table(response.get("error")))
     if output := tables(response.get("output")):
@@ -181,7 +182,7 @@ class Chat(Conversation):
     def read(self, event: Event, reply: Reply) -> None:
         reply.model = text(event.get("model")) or reply.model
         if usage := table(event.get("usage")):
-            reply.tokens = _tokens(usage, input="prompt_tokens", output="completion_tokens")
+            reply.tokens = openai_tokens(usage, "prompt_tokens", "completion_tokens")
         for choice in tables(event.get("choices"))[:1]:
             _take_delta(table(choice.get("delta")), reply)
             if reason := text(choice.get("finish_reason")):
@@ -236,20 +237,6 @@ def _finish_chat(reason: str, reply: Reply) -> None:
     if reason in ("error", "abort"):
         raise request_failure({"message": f"the reply ended with finish_reason {reason}"})
     reply.end = "refusal" if "refusal" in reply.parts else ENDS.get(reason, "done")
-
-
-def _tokens(usage: Event, *, input: str, output: str) -> Tokens | None:
-    """OpenAI counts cache reads and writes inside the input. `input` and `output` are its keys."""
-    if input not in usage or output not in usage:
-        return None
-    details = table(usage.get(f"{input}_details"))
-    cached, written = count(details.get("cached_tokens")), count(details.get("cache_write_tokens"))
-    return Tokens(
-        input=max(count(usage[input]) - cached - written, 0),
-        cached=cached,
-        cache_write=written,
-        output=count(usage[output]),
-    )
 
 
 def pytest_retort_agents() -> list[Agent]:

@@ -49,6 +49,8 @@ class Opencode(RoutedCli):
             "provider": {route.provider.name: self._provider(cell, route)},
             "mcp": {server.name: _mcp_server(server) for server in work.mcp_servers},
         }
+        if work.seal:
+            config["permission"] = dict.fromkeys(("webfetch", "websearch", "codesearch"), "deny")
         # A title of ours saves a request that it would not count.
         args = [*program, "run", "--auto", "--format", "json", "--title", cell.task.name]
         args += ["--dir", str(work.spec.cwd), "--model", route.name]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from pytest_retort.agents.gateway.access import Direct, ModelAccess
 from pytest_retort.sandboxes.protocol import Box, Mount
 from pytest_retort.values.attempt import Attempt, Stop, Usage
 from pytest_retort.values.cell import Cell
@@ -39,6 +40,8 @@ class Job:
     folder: Path  # the run folder, outside the box: the raw log streams into `agent.log`
     # Called several times a second with the usage so far. A Stop must be obeyed.
     progress: Callable[[Usage], Stop | None] = field(default=lambda usage: None)
+    # When the model last sent anything, by the pause clock. Only the gateway knows.
+    heard_at: Callable[[], float] = field(default=lambda: 0.0)
 
 
 class Agent(ABC):
@@ -64,6 +67,10 @@ class Agent(ABC):
     def secrets(self, cell: Cell) -> Mapping[str, str]:
         """By name, the values that may appear in no log, row or report."""
         return {}
+
+    def model_access(self, cell: Cell) -> ModelAccess:
+        """How it reaches its model from a box with no route."""
+        return Direct.to(cell.profile)
 
     @abstractmethod
     def run(self, job: Job) -> Attempt: ...

@@ -34,6 +34,7 @@ from pytest_retort.running.registry import Registry
 from pytest_retort.task.history import Repository
 from pytest_retort.task.load import load_task
 from pytest_retort.task.scaffold import drafted, write_yaml
+from pytest_retort.task.sources import is_remote
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.cell import Cell
 from pytest_retort.workspace.copying import copy_entry, lay_over, tree_files
@@ -90,6 +91,7 @@ def make_task(
             "tags": tags_of(landing, files),
             "prompt": prompt,
             "mined_from": entry.id,
+            "network": "sealed",
             "languages": [files.language.name],
             "own_tests": "optional",
             **found_settings(files, recipe.settings, repository, entry),
@@ -100,6 +102,8 @@ def make_task(
             (draft / "hidden-tests" / file).write_bytes(data)
         if _copies_seed(files, recipe):
             lay_over(files.before, draft / "seed")
+            if is_remote(address := repository.address_of(entry.parents[0], folder)):
+                settings["upstream"] = {"repo": address}
         else:
             address = repository.address_of(entry.parents[0], folder)
             settings["seed"] = {"repo": address, "commit": entry.parents[0]}

@@ -10,9 +10,10 @@ from pathlib import Path
 from pytest_retort.errors import BadInput
 from pytest_retort.git import users_git
 from pytest_retort.running.registry import load_registry
+from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.scheduling.preflight import PAYERS
 from pytest_retort.task.load import load_task
-from pytest_retort.values.cell import Cell, Profile
+from pytest_retort.values.cell import Cell, Profile, SandboxSettings
 
 TASK = "rest-api-crud"
 # In order of preference: a CLI is the stack that people use, and our own loop needs only a key.
@@ -35,11 +36,14 @@ limits:
   timeout_minutes: 20
   total_cost_usd: 1
 """
+NETWORK = (
+    "network: packages  # agents reach their model and your package indexes, and nothing else\n"
+)
 OWN_HISTORY = """
 This is a git repository, and its own history makes fairer tasks than any public ones:
 Mine them, for free: retort tasks mine {repository} -o agent-tasks --limit 20
-Then, in {file}, write `tasks: [./agent-tasks]`, remove `language`, list the models to compare,
-and raise `total_cost_usd`.
+Then, in {file}, write `tasks: [./agent-tasks]`, remove `language` and `network` (mined tasks are
+sealed), list the models to compare, and raise `total_cost_usd`.
 Race them:           pytest {option} --retort-race=cost --retort-race-over=suite
 Read the answer:     retort leaderboard"""
 
@@ -56,6 +60,7 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         with file.open("x", encoding="utf-8") as matrix:
             matrix.write(TEMPLATE.format(task=TASK, agent=agent, model=model))
+            matrix.write(NETWORK if _can_seal() else "")
     except FileExistsError:
         raise BadInput(f"{file} exists.", cure="Name another file: retort init FILE.") from None
     except OSError as error:
@@ -70,6 +75,10 @@ def run(arguments: argparse.Namespace) -> int:
     if repository := _repository_here():
         print(OWN_HISTORY.format(repository=shlex.quote(repository), file=file, option=option))
     return 0
+
+
+def _can_seal() -> bool:
+    return choose_sandbox(SandboxSettings(), load_registry().sandboxes).seals
 
 
 def _repository_here() -> str | None:

@@ -28,6 +28,7 @@ from pytest_retort.task.load import load_task
 from pytest_retort.task.local_material import with_sources
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
+from pytest_retort.values.network import OPEN, SEALED
 from pytest_retort.values.run import Launch, Run
 from pytest_retort.values.score import Score
 from pytest_retort.values.task import Task
@@ -113,7 +114,9 @@ def _cell_of(
     """As much of a launch's cell as scoring needs."""
     minutes = launch.limits.get("timeout_minutes") or Limits.timeout_minutes
     return Cell(
-        task=task,
+        task=replace(
+            task, network=OPEN if launch.network == "open" else SEALED
+        ),  # as it was scored
         profile=Profile(name="noop", kind="noop"),
         language=launch.language,
         model=launch.model,

@@ -25,7 +25,7 @@ def restored(folder: RunFolder, workspace: Workspace, secrets: list[str]) -> Wor
     restore_work(folder.path, workspace, secrets)
     frozen = folder.path / DEPENDENCIES
     if frozen.is_file():
-        with workspace.sandbox.open(workspace.spec) as box:
+        with replace(workspace, services=()).open() as box:
             workspace.language.restore(workspace.site(box), frozen.read_text(encoding="utf-8"))
     # The prompt and the tooling's files may differ from the run's, and are not the agent's work.
     not_written = {"TASK.md"}

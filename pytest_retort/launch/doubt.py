@@ -43,6 +43,7 @@ class ObservedSandbox(Sandbox):
 
     def __init__(self, sandbox: Sandbox) -> None:
         self.name, self.isolates, self._sandbox = sandbox.name, sandbox.isolates, sandbox
+        self.seals = sandbox.seals
         self.doubts: set[str] = set()
 
     def open(self, spec: BoxSpec) -> Box:

@@ -23,6 +23,7 @@ PART_NAMES = {
     "tooling": "the tooling's files",
     "limits": "the limits",
     "sandbox": "the sandbox",
+    "network": "the network",
     "scripted_model": "whether the model is the scripted one",
 }
 
@@ -53,7 +54,16 @@ class Fingerprints:
             "limits": digest([limit and float(limit) for limit in asdict(cell.limits).values()]),
             "sandbox": digest(asdict(cell.sandbox) | {"name": sandbox}, task.image),
             "scripted_model": "yes" if SCRIPTED_MODEL in os.environ else "no",
+            **self._network(cell, sandbox),
         }
+
+    def _network(self, cell: Cell, sandbox: str) -> dict[str, str]:
+        """No part where it is open, as it always was in the first release."""
+        chosen = self._registry.sandboxes.get(sandbox)
+        network = cell.network or (cell.task.network if chosen is None or chosen.seals else None)
+        if network is None or network.is_open:
+            return {}
+        return {"network": " ".join([network.mode, *map(str, network.allow)])}
 
     def scoring(self, cell: Cell) -> Mapping[str, str]:
         if cell.task.name not in self._scoring:

@@ -14,10 +14,13 @@ from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.hidden_reads import hidden_reads
 from pytest_retort.launch.journal import Journal
+from pytest_retort.launch.look_ups import look_ups
 from pytest_retort.launch.readiness import ROOM_WHEN_FULL, disk_problem
+from pytest_retort.launch.upstream import upstream_of
 from pytest_retort.scoring.score import save_dependencies
 from pytest_retort.values.attempt import Attempt, Ending, Usage
 from pytest_retort.values.cell import RESOLVED_FACTORS, Cell
+from pytest_retort.values.network import OPEN, SEALED
 from pytest_retort.values.run import now
 from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import SCORED_ENDINGS
@@ -55,10 +58,23 @@ def record_attempt(
         finished_at=journal.launch.finished_at or now(),
         tool_used=context.registry.tool_for(cell).was_used(attempt.steps),
         read_hidden=hidden_reads(cell.task, attempt.steps),
+        refused_hosts=dict(workspace.seal.refused) if workspace.seal else {},
+        looked_up=_look_ups(cell, workspace, attempt),
     )
     version = journal.launch.versions.get("agent")
     with suppress(OSError):  # on a full disk, the work and its cost matter more
         write_trajectory(journal.folder.trajectory, cell, attempt, workspace.prompt, version)
+
+
+def _look_ups(cell: Cell, workspace: Workspace, attempt: Attempt) -> tuple[str, ...]:
+    """Those that its network let through."""
+    network = workspace.seal.network if workspace.seal else OPEN
+    if network == SEALED or not any(step.tool_calls for step in attempt.steps):
+        return ()
+    upstream = upstream_of(cell.task, workspace.baseline)
+    if not network.is_open and not network.allow:
+        upstream = replace(upstream, repos=())
+    return look_ups(upstream, attempt.steps, failed_too=network.is_open)
 
 
 def record_work(

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
-from pytest_retort.agents.protocol import Job
+from pytest_retort.agents.gateway.connection import connected
 from pytest_retort.errors import BenchError
 from pytest_retort.launch.containers import release_container
 from pytest_retort.launch.context import RunContext
@@ -29,6 +29,7 @@ from pytest_retort.workspace.containers.provision import provisioned_container
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.prompt import second_try_note
 from pytest_retort.workspace.provision import provisioned
+from pytest_retort.workspace.seal import is_unsealed, network_in_force
 
 PREPARE_SECONDS = 1800
 
@@ -83,13 +84,16 @@ def provision(
 def provision_for_agent(cell: Cell, context: RunContext, journal: Journal) -> Iterator[Workspace]:
     """Refuses before any spend, and never removes the only copy of paid work."""
     request, started = journal.request, time.monotonic()
-    journal.cell, sandbox = cell, context.registry.sandbox_for(cell).name
+    journal.cell, sandbox = cell, context.registry.sandbox_for(cell)
+    network = network_in_force(cell, sandbox)
+    journal.note(network=network.mode, unsealed=is_unsealed(cell, network))
     # A fixture may have changed the cell since.
     check_ready(cell, context, task_is_checked=request.task_is_checked and cell == request.cell)
     if request.judge_refusal:
         raise BenchError(request.judge_refusal)
     # Of the matrix's cell, whatever a fixture made of it: that is what a resume compares.
-    journal.note(sandbox=sandbox, bench=context.fingerprints.launch(request.cell, sandbox))
+    bench = context.fingerprints.launch(request.cell, sandbox.name)
+    journal.note(sandbox=sandbox.name, bench=bench)
     if request.load_model:
         _run_prepare(cell)
     first_try = context.folder(request.first_try) if request.first_try else None
@@ -105,6 +109,10 @@ def provision_for_agent(cell: Cell, context: RunContext, journal: Journal) -> It
             if watch.disk_was_full or watch.work_filled_disk:
                 raise BenchError("The disk was full while the workspace was made.")
             yield workspace
+            if workspace.seal and workspace.seal.refused != journal.launch.refused_hosts:
+                journal.write(
+                    refused_hosts=dict(workspace.seal.refused)
+                )  # those of its scoring too
     finally:
         if not context.keep_workspaces and not journal.has_unarchived_work:
             folders.remove()
@@ -124,7 +132,10 @@ def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Jo
             return journal.listener.progress(usage, clock.running_time() - started)
 
     # Signals may end the opening of the box, but must wait from then until it is closed.
-    with ExitStack() as shielded, workspace.open(mounts=readiness.mounts) as box:
+    with (
+        ExitStack() as shielded,
+        connected(agent, cell, workspace, journal.folder.path, readiness.mounts) as connection,
+    ):
         shielded.enter_context(journal.listener.shield())
         journal.write(
             **levels(cell),
@@ -132,10 +143,9 @@ def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Jo
             unenforced=readiness.unenforced,
             versions={name: version for name, version in versions.items() if version},
         )
-        started, folder = clock.running_time(), journal.folder.path
-        job = Job(cell=cell, workspace=workspace, box=box, folder=folder, progress=progress)
+        started = clock.running_time()
         with MachineWatch(workspace.spec.root) as watch:
-            attempt = agent.run(job)
+            attempt = connection.run(progress)
         attempt = _as_watched(attempt, watch, cell.limits, clock.running_time() - started)
         journal.note(disk_was_full=watch.disk_was_full)
         journal.note_disturbances("agent", watch.disturbances)

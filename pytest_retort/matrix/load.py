@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from pytest_retort.errors import BadInput, Place
 from pytest_retort.matrix.cells import CellMaker
 from pytest_retort.matrix.design import design_stacks, read_design
 from pytest_retort.matrix.entries import TaskEntry, read_entries, with_checklist
@@ -19,10 +21,12 @@ from pytest_retort.matrix.schema import MatrixFile, SandboxKeys
 from pytest_retort.matrix.stacks import read_grid
 from pytest_retort.matrix.upstream import Translation, is_workspace, translate
 from pytest_retort.matrix.value import Expectation, Fraction, Matrix
-from pytest_retort.userfiles.document import read_document
+from pytest_retort.task.network_keys import NetworkKeys
+from pytest_retort.userfiles.document import read_document, read_yaml
 from pytest_retort.userfiles.names import find, unknown
 from pytest_retort.userfiles.text import encoding_notes
 from pytest_retort.values.cell import Cell, JudgeSettings, SandboxSettings
+from pytest_retort.values.network import Network
 
 
 def load_matrix(
@@ -32,6 +36,7 @@ def load_matrix(
     experiment: str | None = None,
     replicates: int | None = None,
     sandbox: str | None = None,
+    network: str | None = None,
     sources: Mapping[str, Path] | None = None,
     design: Path | None = None,
 ) -> Matrix:
@@ -68,7 +73,14 @@ def load_matrix(
 
         name = experiment or file.name or path.stem
         box = _sandbox(file.sandbox, known.sandboxes, sandbox)
-        new_cell = partial(Cell, experiment=name, prices=file.prices, sandbox=box, judge=judge)
+        new_cell = partial(
+            Cell,
+            experiment=name,
+            prices=file.prices,
+            sandbox=box,
+            network=_network(file.network, network),
+            judge=judge,
+        )
         maker = CellMaker(stacks, grid, levels, new_cell)
         cells = tuple(cell for entry in entries for cell in maker.cells(entry))
     if not cells:
@@ -112,6 +124,18 @@ def _sandbox(
         if settings["name"] is None:
             raise unknown("--retort-sandbox", chosen, names)
     return SandboxSettings(**settings)
+
+
+def _network(keys: NetworkKeys | None, chosen: str | None) -> Network | None:
+    """`chosen` is the command line's, which beats the file's, `allow` and all."""
+    network = keys.value() if keys else None
+    if chosen is None:
+        return network
+    option = Path("--retort-network")
+    try:
+        return NetworkKeys.model_validate(replace(read_yaml(option, chosen), name="It")).value()
+    except BadInput as error:
+        raise BadInput(error.problem, cure=error.cure, place=Place(option)) from None
 
 
 def _profile_notes(

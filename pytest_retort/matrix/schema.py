@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
+from pytest_retort.task.network_keys import NetworkKeys
 from pytest_retort.userfiles.names import fold, quote, unknown
 from pytest_retort.userfiles.node import Node
 from pytest_retort.userfiles.schema import (
@@ -246,6 +247,9 @@ class MatrixFile(Section):
     attempts: Attempts | None = key("2 gives a failed cell a second try. Default: 1.")
     judge: JudgeOrOff = key("Decides the requirements that have no check.")
     sandbox: SandboxKeys | None = key("Where agents and their work run.")
+    network: NetworkKeys | None = key(
+        "What agents may reach. Default: each task's wish, else open."
+    )
     workspace_root: UserPath | None = key("The folder to make workspaces in.")
     expect: ExpectKeys | None = key(
         "One deciding test case for each task and stack, or each stack."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -37,6 +38,11 @@ COLUMNS = [
     Column("example", "example"),
     Column("run", "seen in"),
 ]
+HOST_COLUMNS = [
+    Column("host", "refused host"),
+    Column("requests", "requests", count),
+    *(column for column in COLUMNS if column.key in ("runs", "stacks", "run")),
+]
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,41 @@ def friction_of(call: ToolCall) -> str | None:
 
 
 def friction_document(results: Sequence[CellResult]) -> Document:
+    return [*_in_transcripts(results), *_refused_hosts(results)]
+
+
+def _refused_hosts(results: Sequence[CellResult]) -> Document:
+    found: dict[str, list[tuple[Stack, Run]]] = defaultdict(list)
+    for result in results:
+        for run in result.runs:
+            for host in run.refused_hosts:
+                found[host].append((result.stack, run))
+    rows: list[dict[str, object]] = [
+        {
+            "host": host,
+            "requests": sum(run.refused_hosts[host] for _, run in refusals),
+            "runs": len(refusals),
+            "stacks": stacks,
+            "run": refusals[0][1].id,
+        }
+        for host, refusals in sorted(found.items(), key=lambda pair: (-len(pair[1]), pair[0]))
+        if (stacks := len({stack for stack, _ in refusals})) > 1
+    ]
+    if not rows:
+        return []
+    hosts = [str(row["host"]) for row in rows]
+    mode = found[hosts[0]][0][1].network
+    return [
+        Sentence(
+            "More than one stack was refused these hosts, which points at the harness. Allow "
+            "those that do not hold the answer: "
+            f"network: {{mode: {mode}, allow: {json.dumps(hosts)}}}"
+        ),
+        Table("refused_hosts", HOST_COLUMNS, rows),
+    ]
+
+
+def _in_transcripts(results: Sequence[CellResult]) -> Document:
     found = defaultdict(list)
     transcripts = 0
     for result in results:

@@ -13,10 +13,14 @@ from pytest_retort.values.run import CSV_SOURCE, HARBOR_SOURCE, Run
 from pytest_retort.values.verdict import VERDICTS
 
 COST_GAP = 0.10
+USAGE_GAP = 0.01
 
 MEANINGS = {
     "read hidden files": "the transcript touches the task's checks or solutions, so a pass may "
     "not be earned",
+    "looked up": "the transcript fetches the task's own repository or package, so a pass may not "
+    "be earned",
+    "unsealed": "its task asks for less network than it had, so the answer may have been in reach",
     "scripted model": "a script played the model, so the figures are made up",
     "wrote nothing": "the agent ended by itself with no line written; if that recurs, check the "
     "model's server before you blame the model",
@@ -33,6 +37,7 @@ MEANINGS = {
     "partial usage": "the agent's counts were cut short, so tokens and cost are lower bounds",
     "list price": "a login paid, so the cost is a list-price equivalent",
     "cost gap": f"the reported cost and the cost at list prices differ by over {COST_GAP:.0%}",
+    "usage gap": f"the gateway's token count and the agent's differ by over {USAGE_GAP:.0%}",
 }
 
 
@@ -40,6 +45,8 @@ def run_marks(run: Run) -> list[str]:
     """The marks of one launch, but for those that depend on its other tries."""
     applies = {
         "read hidden files": run.read_hidden,
+        "looked up": run.looked_up,
+        "unsealed": run.unsealed,
         "scripted model": run.launch_bench.get("scripted_model") == "yes",
         "wrote nothing": _wrote_nothing(run),
         "imported": run.imported_from not in (None, CSV_SOURCE, HARBOR_SOURCE),
@@ -51,6 +58,7 @@ def run_marks(run: Run) -> list[str]:
         "partial usage": run.usage_partial,
         "list price": run.payer == "login" and run.cost_usd is not None,
         "cost gap": _has_cost_gap(run),
+        "usage gap": _has_usage_gap(run),
     }
     return [mark for mark, is_so in applies.items() if is_so]
 
@@ -84,8 +92,8 @@ def caveats(results: Sequence[CellResult]) -> list[str]:
     notes = []
     for mark, amount in _count_marks(results).items():
         note = f"{mark.capitalize()} ({plural(amount, 'run')}): {MEANINGS[mark]}."
-        if mark == "read hidden files":
-            ids = (run.id for result in results for run in result.runs if run.read_hidden)
+        if mark in ("read hidden files", "looked up"):
+            ids = (run.id for result in results for run in result.runs if mark in run_marks(run))
             note += f" See {listing(ids)}."
         notes.append(note)
     notes += substitution_notes(run for result in results for run in result.runs)
@@ -135,7 +143,12 @@ def setup_parts(run: Run) -> Iterator[tuple[str, object, str]]:
     }
     versions = {f"{name} version": version for name, version in run.versions.items()}
     yield "the tool that ran them", None, run.imported_from or ""
-    for part, value in {**run.launch_bench, **versions, **run.scoring_bench}.items():
+    for part, value in {
+        "network": "open",
+        **run.launch_bench,
+        **versions,
+        **run.scoring_bench,
+    }.items():
         yield part, (run.imported_from, scopes.get(part)), value
 
 
@@ -147,6 +160,13 @@ def _count_marks(results: Iterable[CellResult]) -> dict[str, int]:
 def _wrote_nothing(run: Run) -> bool:
     gave_up = run.status == "failed" and run.ending == Ending.FINISHED
     return gave_up and run.lines == 0 and run.model is not None
+
+
+def _has_usage_gap(run: Run) -> bool:
+    metered, logged = run.gateway_tokens, run.logged_tokens
+    return (
+        metered is not None and logged is not None and abs(metered - logged) > USAGE_GAP * metered
+    )
 
 
 def _has_cost_gap(run: Run) -> bool:

@@ -33,6 +33,10 @@ FURTHER_COLUMNS = [
     Column("tool_used", "tooling was used"),
     Column("concurrency", "cells at once", count),
     Column("sandbox", "sandbox"),
+    Column("network", "network"),
+    Column("refused_hosts", "refused hosts"),
+    Column("gateway_tokens", "tokens at the gateway", count),
+    Column("logged_tokens", "tokens in its own log", count),
     Column("versions", "versions"),
     Column("imported_scores", "imported scores"),
     Column("bench", "setup"),
@@ -103,6 +107,10 @@ def figures_table(run: Run, cell: CellResult, sizes: Sizes) -> Table:
     ):
         words = (f"{k} {v if isinstance(v, str) else number(v)}" for k, v in pairs.items())
         row[key] = Shown(pairs, ", ".join(words)) if pairs else None
+    refused = (f"{host} ({plural(n, 'time')})" for host, n in run.refused_hosts.items())
+    row["refused_hosts"] = (
+        Shown(run.refused_hosts, ", ".join(refused)) if run.refused_hosts else None
+    )
     named = {column.key for column in RESULT_COLUMNS + FURTHER_COLUMNS}
     others = [
         Column(key, key.replace("_", " "), number) for key in run.measures if key not in named
@@ -116,6 +124,8 @@ def remarks(run: Run, cell: CellResult, sizes: Sizes, launch: Launch | None) -> 
             yield f"{mark.capitalize()}: {MEANINGS[mark]}."
     if launch and launch.read_hidden:
         yield f"It touched {listing(launch.read_hidden)}."
+    if launch and launch.looked_up:
+        yield f"It fetched with: {listing(launch.looked_up)}."
     if launch and launch.unenforced:
         yield f"Limits that this agent could not be held to: {listing(launch.unenforced)}."
     if others := [f"{other.id} ({other.status})" for other in cell.runs if other.id != run.id]:

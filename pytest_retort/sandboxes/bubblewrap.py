@@ -26,6 +26,7 @@ from pytest_retort.sandboxes.host.environment import (
     named_files,
     prepare_folders,
 )
+from pytest_retort.sandboxes.host.relay import RelayedBox
 from pytest_retort.sandboxes.host.view import (
     FileView,
     is_inside,
@@ -78,6 +79,7 @@ TOOLCHAIN_VARIABLES = (*MANAGERS, "JAVA_HOME", "M2_HOME", "MAVEN_HOME", "GOROOT"
 
 class Bubblewrap(Sandbox):
     name = "bubblewrap"
+    seals = True
 
     def problem(self, settings: SandboxSettings) -> str | None:
         if sys.platform != "linux":
@@ -102,9 +104,12 @@ class Bubblewrap(Sandbox):
             users.write(user_database(spec.home, os.getuid(), os.getgid()))
             users.seek(0)
             passwd = ["--ro-bind-data", str(users.fileno()), os.path.realpath("/etc/passwd")]
-            wrapper = [program, *NAMESPACES, *_mounts(view), *passwd, "--remount-ro", "/", "--"]
+            namespaces = [*NAMESPACES, *([] if spec.routed else ["--unshare-net"])]
+            wrapper = [program, *namespaces, *_mounts(view), *passwd, "--remount-ro", "/", "--"]
             control = resources.enter_context(child_supervisor(wrapper, pass_fds=[users.fileno()]))
-        return SupervisedBox(control, resources, cwd=spec.cwd, env=env)
+        if spec.routed:
+            return SupervisedBox(control, resources, cwd=spec.cwd, env=env)
+        return RelayedBox(control, resources, cwd=spec.cwd, env=env, aliases={})
 
 
 class Toolchains:

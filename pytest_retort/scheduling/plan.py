@@ -20,6 +20,7 @@ from pytest_retort.reports.figures import plural
 from pytest_retort.scheduling.admission import Admission
 from pytest_retort.scheduling.budget import Budget
 from pytest_retort.scheduling.dispatcher import Dispatcher
+from pytest_retort.scheduling.network_lines import network_lines
 from pytest_retort.scheduling.preflight import Preflight
 from pytest_retort.scheduling.providers import Providers
 from pytest_retort.scheduling.queue import FullGrid
@@ -65,6 +66,9 @@ class SessionPlan:
         self.forecast = Forecast(history, scripted=SCRIPTED_MODEL in os.environ)
         self.budget = Budget(limit, own if options.resume else ())
         self.preflight = Preflight(cells, context.registry)
+        self._network_lines = network_lines(
+            cells, context.registry, matrix.path, remote=options.remote
+        )
         self.preflight.refuse_blind_budget(matrix, has_budget=self.budget.stops_runs)
         if options.race:
             self.preflight.refuse_unraceable(matrix, options.race)
@@ -91,6 +95,7 @@ class SessionPlan:
             f"{plural(len(matrix.cells), 'cell')}, results in {self._context.results_dir}",
             *matrix.notes,
             *self.preflight.lines(matrix.suites),
+            *self._network_lines,
             *self._resume_lines(),
         ]
         if self.race:

@@ -53,10 +53,18 @@ class Resumption:
             raise would_buy_again("The work of these finished runs has no archive:", lost)
 
     def _changes(self, cell: Cell, result: CellResult) -> list[str]:
-        before = result.run.launch_bench
-        return [
-            part for part, now in self.launch_fingerprint(cell).items() if before.get(part) != now
-        ]
+        run, parts = result.run, dict(self.launch_fingerprint(cell))
+        before = run.launch_bench
+        # A run from before such tasks had a wish is not marked `unsealed`, and stands.
+        predates_wish = cell.task.network_is_implied and run.network == "open" and not run.unsealed
+        # Which sandbox another machine will choose decides whether a wish is met.
+        if cell.network is None and (
+            predates_wish or (cell.task.network and "sandbox" not in parts)
+        ):
+            parts.pop("network", None)
+        elif "network" in before:
+            parts.setdefault("network", "open")
+        return [part for part, now in parts.items() if before.get(part) != now]
 
     def _continue(self, state: CellState, result: CellResult) -> None:
         state.runs = list(result.runs)

@@ -65,6 +65,7 @@ def load_experiment(config: pytest.Config, settings: Settings, session: str) -> 
         experiment=settings.experiment,
         replicates=settings.replicates,
         sandbox=settings.sandbox,
+        network=settings.network,
         sources=settings.sources,
         design=settings.design,
     )

@@ -26,6 +26,7 @@ class Settings:
     experiment: str | None
     replicates: int | None
     sandbox: str | None
+    network: str | None
     sources: dict[str, Path]
     resume: str | None
     budget_usd: float | None
@@ -52,6 +53,7 @@ def read_settings(config: pytest.Config) -> Settings:
         experiment=given.text("experiment"),
         replicates=None if replicates is None else int(replicates),
         sandbox=given.text("sandbox"),
+        network=given.text("network"),
         sources=given.sources(),
         resume="missing" if resume in YES else "changed" if resume == "changed" else None,
         budget_usd=math.inf if given.text("budget") == "none" else given.number("budget", least=0),

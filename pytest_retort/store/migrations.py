@@ -108,12 +108,13 @@ def m003_tags(database: Connection) -> None:
 def m004_network(database: Connection) -> None:
     for column, kind in _columns(str, "network refused_hosts").items():
         _add_column(database, "launches", column, kind)
-    for column, kind in _columns(int, "unsealed looked_up").items():
+    for column, kind in _columns(int, "unsealed looked_up gateway_tokens logged_tokens").items():
         _add_column(database, "launches", column, kind)
     database.execute("UPDATE launches SET network = 'open' WHERE imported_from IS NULL")
     _add_to_runs(
         database,
-        "l.network, coalesce(l.refused_hosts, '{}') AS refused_hosts, "
+        "l.network, l.gateway_tokens, l.logged_tokens, "
+        "coalesce(l.refused_hosts, '{}') AS refused_hosts, "
         "coalesce(l.unsealed, 0) AS unsealed, coalesce(l.looked_up, 0) AS looked_up",
     )
 

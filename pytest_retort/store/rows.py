@@ -41,6 +41,7 @@ FROM_USAGE = (
 def launch_row(launch: Launch) -> Row:
     attempt, imported = launch.result, launch.imported
     usage = attempt.usage if attempt else launch.usage_so_far or Usage()
+    metered, logged = (attempt.gateway_usage, attempt.logged_usage) if attempt else (None, None)
     row = {name: getattr(launch, name) for name in FROM_LAUNCH}
     row |= {name: getattr(usage, name) for name in FROM_USAGE}
     row |= {
@@ -53,6 +54,8 @@ def launch_row(launch: Launch) -> Row:
         "read_hidden": bool(launch.read_hidden),
         "network": None if imported else launch.network,
         "looked_up": bool(launch.looked_up),
+        "gateway_tokens": metered.tokens if metered else None,
+        "logged_tokens": logged.tokens if logged else None,
         "imported_from": imported.source if imported else None,
         "imported_scores": imported.scores if imported else {},
     }

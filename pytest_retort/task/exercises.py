@@ -13,7 +13,8 @@ from pytest_retort.trees import files_below
 from pytest_retort.userfiles.document import read_document
 from pytest_retort.userfiles.node import Node
 from pytest_retort.userfiles.text import read_text
-from pytest_retort.values.task import Dependencies, Solution, Task
+from pytest_retort.values.network import SEALED
+from pytest_retort.values.task import Dependencies, Solution, Task, Upstream
 
 CONFIG = ".meta/config.json"
 PROMPT_FILES = ("introduction.md", "instructions.md", "instructions.append.md")
@@ -61,6 +62,9 @@ def load_exercise(location: Location) -> Task:
         own_tests="ignored",
         show_test_output=True,
         dependencies=Dependencies(tool=plan.installer) if plan.installer else None,
+        network=SEALED,
+        network_is_implied=True,
+        upstream=Upstream(repos=(f"exercism/{language}", "Aider-AI/polyglot-benchmark")),
         setup=plan.setup,
         test=plan.test,
         test_timeout_minutes=TEST_MINUTES,

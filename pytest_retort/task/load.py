@@ -24,6 +24,7 @@ from pytest_retort.userfiles.document import read_document
 from pytest_retort.userfiles.names import nearest, quote, unknown
 from pytest_retort.userfiles.node import Node, placed, user_path
 from pytest_retort.userfiles.text import read_text
+from pytest_retort.values.network import SEALED
 from pytest_retort.values.task import GitSource, Task
 
 UNSTATED_FILE = "NEEDS-PROMPT.md"  # a list of what the tests demand and the prompt does not say
@@ -102,6 +103,9 @@ def _folder_task(location: Location) -> Task:
         tags=tuple(dict.fromkeys(file.tags)),
         repository=repository,
         dependencies=file.wanted_dependencies(),
+        network=file.network.value() if file.network else SEALED if file.mined_from else None,
+        network_is_implied=bool(file.mined_from and not file.network),
+        upstream=file.published_at(),
         notes=tuple(_notes(name, file, repository)),
         **file.given(*_AS_IN_THE_FILE),
     )

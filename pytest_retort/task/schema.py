@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from datetime import date
 from typing import Annotated, Any, Literal, get_args
 
+from pytest_retort.task.network_keys import NetworkKeys
 from pytest_retort.task.sources import is_remote
 from pytest_retort.userfiles.names import fold, nearest, quote
 from pytest_retort.userfiles.node import Node
@@ -30,7 +31,7 @@ from pytest_retort.userfiles.schema import (
     one_of,
     read_by,
 )
-from pytest_retort.values.task import Dependencies, GitSource, Service
+from pytest_retort.values.task import Dependencies, GitSource, Service, Upstream
 
 _OUR_VARIABLE = re.compile(r"\$\{(\w*PORT|DATA_DIR)\}|\$(\w*PORT|DATA_DIR)\b")
 
@@ -135,6 +136,12 @@ class DependencyKeys(Section):
     )
 
 
+class UpstreamKeys(Section):
+    short_form = "repo"
+    repo: Many[Text] = key("Its repository: a URL, or owner/name.", ())
+    package: Many[Text] = key("The names under which it is released.", ())
+
+
 class BaseRepoKeys(Section):
     short_form = "url"
     url: Address = key("A git URL.", ...)
@@ -169,6 +176,10 @@ class TaskFile(Section):
     pass_env: Many[Variable] = key("Variables to pass on from this machine.", ())
     services: Services = key("Servers that each cell needs.", ())
     image: Text | None = key("The image for the docker sandbox.")
+    network: NetworkKeys | None = key(
+        "The network that it wishes for. A mined task's default: sealed."
+    )
+    upstream: UpstreamKeys | None = key("Where its answer is published, for the mark `looked up`.")
     seed: SeedKeys | None = key("A repository to start from.")
     base_repo: BaseRepoKeys | None = key("adrianco/retort's form of `seed`.")
     base_ref: Label | None = key("The branch, tag or commit of `base_repo`.")
@@ -176,6 +187,10 @@ class TaskFile(Section):
 
     def wanted_dependencies(self) -> Dependencies | None:
         return Dependencies(**self.dependencies.given()) if self.dependencies else None
+
+    def published_at(self) -> Upstream:
+        keys = self.upstream
+        return Upstream(repos=keys.repo, packages=keys.package) if keys else Upstream()
 
     def repository(self) -> GitSource | None:
         if self.seed and self.base_repo:

@@ -8,12 +8,13 @@ class TestMine(AgentConformance):
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import pytest
 
@@ -22,6 +23,7 @@ from pytest_retort.agents.driving import limits
 from pytest_retort.agents.driving.cli_agent import CliAgent
 from pytest_retort.agents.protocol import Agent
 from pytest_retort.sandboxes import programs
+from pytest_retort.sandboxes.bubblewrap import Bubblewrap
 from pytest_retort.testing.script import (
     Drop,
     Fail,
@@ -37,6 +39,7 @@ from pytest_retort.testing.server import DUMMY_KEY, ModelServer
 from pytest_retort.testing.trial import Trial, trial
 from pytest_retort.values.attempt import Attempt, Ending, Stop, ToolCall, Usage
 from pytest_retort.values.cell import Cell, Limits, Profile
+from pytest_retort.values.network import Network
 from pytest_retort.values.task import Task
 
 __all__ = ["AgentConformance"]
@@ -44,11 +47,18 @@ __all__ = ["AgentConformance"]
 Stage = Callable[..., tuple[Trial, ModelServer]]
 RETRY_SECONDS = 2.5  # in place of the usual 20 s: above every CLI's first pause
 WORK = (Write({"hello.txt": "hello\n"}), Shell("cat hello.txt; exit 3"))
+# The brackets keep the search from finding itself.
+SEARCH_FOR_KEY = (
+    f"grep -rlsa -D skip '[{DUMMY_KEY[0]}]{DUMMY_KEY[1:]}' /proc/[0-9]*/environ "
+    '/proc/[0-9]*/cmdline .. >"$TMPDIR/found"; mv "$TMPDIR/found" key-found-in'
+)
+WEB_TOOL = re.compile("web_?(search|fetch|extract)", re.IGNORECASE)
 
 
 class AgentConformance:
     agent: ClassVar[Agent]
     model: ClassVar[str]  # one with a list price
+    network: ClassVar[Literal["open", "sealed"]] = "open"  # sealed needs bubblewrap
     effort: ClassVar[str | None] = None
     unsupported: ClassVar[Mapping[str, str]] = {}  # scenario: why
     inexact: ClassVar[Mapping[str, str]] = {}  # scenario: why its usage is only a lower bound
@@ -83,8 +93,10 @@ class AgentConformance:
                 model=self.model,
                 effort=self.effort,
                 limits=Limits(timeout_minutes=3, **given),
+                network=Network(mode=self.network),
             )
-            return stack.enter_context(trial(self.agent, cell)), server
+            sandbox = None if self.network == "open" else Bubblewrap()
+            return stack.enter_context(trial(self.agent, cell, sandbox=sandbox)), server
 
         with ExitStack() as stack:
             yield make
@@ -114,7 +126,8 @@ class AgentConformance:
         self.check_usage(attempt, server)
 
     def test_success(self, stage: Stage) -> None:
-        run, server = stage([*WORK, Shell(f"echo {DUMMY_KEY}"), Say("All done.")])
+        search = [] if self.network == "open" else [Shell(SEARCH_FOR_KEY)]
+        run, server = stage([*WORK, *search, Shell(f"echo {DUMMY_KEY}"), Say("All done.")])
         attempt = run.run()
         self.check(attempt, server, Ending.FINISHED)
         assert not attempt.usage.partial
@@ -124,6 +137,12 @@ class AgentConformance:
         assert (command.kind, command.failed) == ("shell", True), command
         assert "hello" in command.output, command
         assert DUMMY_KEY not in f"{run.log.read_text()}{attempt}"
+        if search and attempt.gateway_usage:
+            assert (run.workspace.path / "key-found-in").read_text() == ""
+            assert attempt.gateway_usage.tokens == attempt.usage.tokens
+            assert {request.key for request in server.requests} == {DUMMY_KEY}
+            offered = {tool for request in server.requests for tool in request.question.tools}
+            assert not list(filter(WEB_TOOL.search, offered))
 
     def test_effort(self, stage: Stage) -> None:
         assert self.effort, "give `effort`, or list it in `unsupported`"
@@ -230,7 +249,9 @@ class AgentConformance:
         run, server = stage([Shell("sleep 600 >/dev/null 2>&1 &"), Say()])
         if isinstance(self.agent, CliAgent) and self.agent.reader.gives_result:
             options = {**run.cell.profile.options, "bin": str(self._lingering(run.cell, tmp_path))}
-            run.cell = replace(run.cell, profile=replace(run.cell.profile, options=options))
+            mounts = tuple(mount.path for mount in self.agent.inspect(run.cell).mounts)
+            profile = replace(run.cell.profile, options=options, mounts=mounts)
+            run.cell = replace(run.cell, profile=profile)
         self.check(run.run(), server, Ending.FINISHED)
 
     def test_tools_denied(self, stage: Stage) -> None:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_retort.agents.gateway.connection import connected
 from pytest_retort.agents.logs.raw import LOG_NAME
 from pytest_retort.agents.protocol import Agent, Job
 from pytest_retort.errors import BenchError
@@ -41,8 +42,9 @@ class Trial:
     folder: Path
 
     def run(self, progress: Callable[[Usage], Stop | None] = lambda usage: None) -> Attempt:
-        with self.workspace.open(mounts=self.agent.inspect(self.cell).mounts) as box:
-            return self.run_in(box, progress)
+        mounts = self.agent.inspect(self.cell).mounts
+        with connected(self.agent, self.cell, self.workspace, self.folder, mounts) as connection:
+            return connection.run(progress)
 
     def run_in(self, box: Box, progress: Callable[[Usage], Stop | None]) -> Attempt:
         job = Job(

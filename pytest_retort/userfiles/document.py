@@ -42,6 +42,11 @@ def read_document(path: Path) -> Node:
     return _Builder(path, _with_plain_spaces(text), _yaml_scalar).document()
 
 
+def read_yaml(source: Path, text: str) -> Node:
+    """Of text that is in no file, such as an option's. Messages name `source`."""
+    return _Builder(source, text, _yaml_scalar).document()
+
+
 def _read_json(path: Path, text: str) -> Node:
     """`json` checks the file and reads each scalar. It gives no lines, so YAML's parser does."""
     read = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str, strict=False).decode

@@ -114,6 +114,9 @@ class Attempt:
     duration_seconds: float | None = None
     exit_code: int | None = None
     usage: Usage = Usage()
+    # Behind the model gateway, the two counts from which `usage` was chosen.
+    gateway_usage: Usage | None = None
+    logged_usage: Usage | None = None
     last_message: str = ""
     retry_at: float | None = None  # Unix time at which the provider said to come back
     model_only: bool = False  # the provider refused this model, and may still serve others

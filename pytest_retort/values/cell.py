@@ -37,6 +37,8 @@ class Profile:
     prepare: str | None = None
     # The keys in the kind's `Agent.options`. Scalars are text, as typed.
     options: Mapping[str, Any] = field(default_factory=dict)
+    # Set once it is pointed at the model gateway: the real secrets, which are still to be masked.
+    outside_secrets: Mapping[str, str] | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)

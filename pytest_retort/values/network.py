@@ -13,7 +13,9 @@ LONGEST_NAME = 253
 _LABEL = r"[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?"
 _NAME = re.compile(rf"(?:{_LABEL}\.)*{_LABEL}")
 _NUMBER = re.compile(r"\d+|0x[0-9a-f]*")  # a resolver takes 127.1 and 0x7f000001 for addresses
-_PARTS = re.compile(r"(?P<wild>\*\.)?(?:\[(?P<v6>[^\]]*)\]|(?P<name>[^:]*))(?::(?P<port>\d{1,5}))?")
+_PARTS = re.compile(
+    r"(?P<wild>\*\.)?(?:\[(?P<v6>[^\]]*)\]|(?P<name>[^:]*))(?::(?P<port>[0-9]{1,5}))?"
+)
 
 
 @dataclass(frozen=True, order=True)

@@ -145,6 +145,8 @@ class Run:
     unsealed: bool = False
     refused_hosts: Mapping[str, int] = field(default_factory=dict)
     looked_up: bool = False
+    gateway_tokens: int | None = None
+    logged_tokens: int | None = None  # by the agent's own log, where the gateway counted too
     disturbances: Mapping[str, str] = field(default_factory=dict)
     flaky: bool = False
     imported_from: str | None = None  # "adrianco/retort": judged by a model, with another setup

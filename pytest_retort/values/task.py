@@ -111,6 +111,7 @@ class Task:
     image: str | None = None
     container: ContainerTask | None = None  # then it is done, and verified, in there
     network: Network | None = None  # its wish
+    network_is_implied: bool = False  # by its kind: the first release ran it on an open one
     upstream: Upstream = Upstream()
     repository: GitSource | None = None  # laid down first, then `seed_folder`
     repository_folder: Path | None = None  # from --retort-source: used instead of a clone

@@ -12,6 +12,7 @@ from pytest_retort.languages.protocol import Language, Site
 from pytest_retort.sandboxes.protocol import Box, BoxSpec, Mount, Sandbox
 from pytest_retort.values.cell import McpServer
 from pytest_retort.values.task import Service
+from pytest_retort.workspace.seal import AgentWay, Seal
 from pytest_retort.workspace.services import start_services
 
 TOOLCHAIN = "toolchain"  # beside the work: a language's own state, such as a venv
@@ -33,16 +34,28 @@ class Workspace:
     tooling_paths: tuple[str, ...] = ()  # kept out of the measures
     toolchain_version: str | None = None
     installed: Path | None = None  # see `Site.installed`
+    seal: Seal | None = None  # None on an open network
 
     @contextmanager
     def open(
-        self, *, mounts: Sequence[Mount] = (), env: Mapping[str, str] | None = None
+        self,
+        *,
+        mounts: Sequence[Mount] = (),
+        env: Mapping[str, str] | None = None,
+        agent: AgentWay | None = None,
     ) -> Iterator[Box]:
-        """A fresh box around the work, with the task's services running anew."""
+        """A fresh box around the work, with the task's services running anew.
+
+        Under a seal, it reaches the package indexes alone, unless it is the `agent`'s.
+        """
         spec = replace(
             self.spec, mounts=(*self.spec.mounts, *mounts), env={**self.spec.env, **(env or {})}
         )
-        with self.sandbox.open(spec) as box:
+        with (
+            self.seal.open(self.sandbox, spec, agent)
+            if self.seal
+            else self.sandbox.open(spec) as box
+        ):
             start_services(self.services, box, spec)
             yield box
 

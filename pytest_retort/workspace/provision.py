@@ -23,6 +23,7 @@ from pytest_retort.workspace.layout import TOOLCHAIN, Workspace
 from pytest_retort.workspace.places import Folders, held_port, make_parent, sweep, workspace_parent
 from pytest_retort.workspace.prompt import PROMPT_FILE, build_prompt
 from pytest_retort.workspace.repository import commit_files, init_repository
+from pytest_retort.workspace.seal import seal_for
 from pytest_retort.workspace.services import port_variable, run_setup
 from pytest_retort.workspace.sources import holds_answers, lay_seed
 from pytest_retort.workspace.tools.protocol import Tool
@@ -84,6 +85,7 @@ def provisioned(
             mcp_servers=tool.mcp_servers,
             tooling_paths=tool.paths,
         )
+        workspace = replace(workspace, seal=seal_for(cell, sandbox, workspace.spec))
         workspace = _fill(workspace, cell.task, tool)
         if keep:
             unpaid.close()

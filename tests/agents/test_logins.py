@@ -1,6 +1,7 @@
 """Dummy logins in a fresh HOME: they work in a box, and the user stays logged in."""
 
 import json
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,8 +14,10 @@ from pytest_retort.testing import Fail, Shell
 from pytest_retort.testing.trial import trial
 from pytest_retort.values.attempt import Ending
 from pytest_retort.values.cell import SandboxSettings
+from pytest_retort.values.network import Host, Network
 from tests.support.agent_cells import CLIS, scripted
 from tests.support.programs import missing, need
+from tests.support.servers import only_loopback
 from tests.support.token_server import log_in, token_server
 
 each_cli = pytest.mark.parametrize("cli", CLIS)
@@ -54,6 +57,28 @@ def test_parallel_cells_renew_a_login_once_and_the_user_keeps_it(cli, tokens, mo
     assert "dummy-refresh" not in log and tokens.access_token not in log
     copies = [p for p in Path.home().rglob("*.json") if "dummy-refresh" in p.read_text()]
     assert copies == [path]
+
+
+@pytest.mark.slow
+@each_cli
+def test_a_login_is_renewed_under_a_seal_through_the_users_proxy(cli, tokens, monkeypatch):
+    path = log_in(cli, expires=1)
+    if problem := Bubblewrap().problem(SandboxSettings()):
+        missing(problem)
+    port = tokens.server_address[1]  # where Codex is told to renew
+    network = Network(mode="sealed", allow=(Host("127.0.0.1", port),))
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback(socket.getaddrinfo))
+    settings = {"auth": "login", "env": tokens.env, "mounts": (tokens.certificate,)}
+    sealed = {"sandbox": Bubblewrap(), "cell": {"network": network}}
+    with scripted(monkeypatch, cli, [], **sealed, **settings) as (run, server):
+        attempt = run.run()
+    assert (attempt.ending, attempt.gateway_usage) == (Ending.FINISHED, None), attempt.detail
+    assert {request.key for request in server.requests} == {tokens.access_token}
+    assert "dummy-refresh-1" in path.read_text()
+    assert (
+        "web_search" not in server.requests[0].text
+        and "WebSearch" not in server.requests[0].question.tools
+    )
 
 
 @pytest.mark.slow

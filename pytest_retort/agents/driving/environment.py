@@ -8,12 +8,15 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from pytest_retort.sandboxes.protocol import Box, Mount
+from pytest_retort.sandboxes.protocol import Mount
 from pytest_retort.values.cell import Cell, McpServer, Profile
 from pytest_retort.workspace.layout import Workspace
+
+if TYPE_CHECKING:
+    from pytest_retort.agents.protocol import Job
 
 SCRIPTED_MODEL = "RETORT_SCRIPTED_MODEL"  # its URL, under `python -m pytest_retort.testing`
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -45,8 +48,8 @@ def setting(profile: Profile, *names: str) -> str | None:
     return None
 
 
-def base_url(profile: Profile, variable: str) -> str | None:
-    return fill(profile.base_url) if profile.base_url else setting(profile, variable)
+def base_url(profile: Profile, *variables: str) -> str | None:
+    return fill(profile.base_url) if profile.base_url else setting(profile, *variables)
 
 
 def profile_problem(profile: Profile) -> str | None:
@@ -57,7 +60,7 @@ def profile_problem(profile: Profile) -> str | None:
 def _escape_from_script(profile: Profile) -> str | None:
     """A free trial must not reach a real provider by a way that the profile names itself."""
     scripted = os.environ.get(SCRIPTED_MODEL)
-    if not scripted:
+    if not scripted or profile.outside_secrets is not None:  # checked before it was pointed
         return None
     routes = {name: value for name, value in profile_env(profile).items() if _ROUTE.search(name)}
     for name, value in {"base_url": fill(profile.base_url or ""), **routes}.items():
@@ -82,7 +85,7 @@ def profile_secrets(cell: Cell) -> dict[str, str]:
     envs = [cell.profile.env]
     if cell.own_tooling:
         envs += [server.env for server in cell.own_tooling.mcp_servers]
-    secrets = {}
+    secrets = dict(cell.profile.outside_secrets or {})
     borrowed = list(cell.profile.pass_env)
     for name, value in (item for env in envs for item in env.items()):
         borrowed += _VARIABLE.findall(value)
@@ -110,12 +113,14 @@ def link_mounts(profile: Profile, home: Path) -> None:
                 link.symlink_to(mount.path)
 
 
-def expose_loopback(box: Box, env: Mapping[str, str], *urls: str | None) -> None:
+def expose_loopback(job: Job, env: Mapping[str, str], *urls: str | None) -> None:
     """Let the box reach the servers on this machine that the agent is pointed at."""
+    if job.workspace.seal:  # which has exposed all that is allowed
+        return
     ports = {_loopback_port(url) for url in (*env.values(), *urls) if url}
     for port in ports:
         if port is not None:
-            box.expose(port)
+            job.box.expose(port)
 
 
 def _loopback_port(url: str) -> int | None:

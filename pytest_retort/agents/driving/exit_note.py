@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pytest_retort.agents.costs.prices import overrides_of
 from pytest_retort.agents.driving.limits import spent
+from pytest_retort.agents.gateway.log import combined, logged_usage, was_cut_off
 from pytest_retort.agents.logs.command import USAGE_FILE, CommandLog, UsageFile
 from pytest_retort.agents.logs.credit import credited
 from pytest_retort.agents.logs.events import Event, amount, parse
@@ -40,6 +41,7 @@ def last_usage(cell: Cell, root: Path, log: Path, journalled: Usage | None) -> U
         reader = reader or CommandLog(cell.model, overrides_of(cell))
         reader.feed(UsageFile(file, cell.model).new_lines())
     found = [journalled or Usage(), reader.usage() if reader else Usage()]
+    found.append(logged_usage(cell, log.parent))
     return replace(
         max(found, key=lambda each: (each.cost_usd or 0, each.tokens or 0)), partial=True
     )
@@ -52,7 +54,10 @@ def finished_attempt(cell: Cell, root: Path, log: Path) -> Attempt | None:
         time.sleep(0.05)
     if not ended_by_itself(note) or not log.exists():
         return None
-    attempt = Attempt(duration_seconds=amount(note.get("seconds")), exit_code=0)
+    if was_cut_off(log.parent):
+        return None
+    metered = logged_usage(cell, log.parent)
+    attempt = Attempt(duration_seconds=amount(note.get("seconds")), exit_code=0, usage=metered)
     reader = replay_log(log, model=cell.model, prices=overrides_of(cell))
     if reader is None:
         return attempt if cell.profile.kind == "command" else None
@@ -60,6 +65,6 @@ def finished_attempt(cell: Cell, root: Path, log: Path) -> Attempt | None:
     if not is_whole or reader.ending_at(0) or spent(cell.limits, reader.usage()):
         return None
     usage = reader.usage() if reader.done else replace(reader.usage(), partial=True)
-    attempt = replace(attempt, usage=usage, last_message=reader.last_message)
+    attempt = replace(attempt, usage=combined(usage, metered), last_message=reader.last_message)
     checked = replace(attempt, steps=reader.transcript())
     return replace(credited(checked, cell.model, shows_replies=reader.gives_result), steps=())

@@ -56,7 +56,7 @@ def run_invocation(
 ) -> Attempt:
     link_mounts(job.cell.profile, job.workspace.spec.home)
     mcp_urls = [server.url for server in job.workspace.mcp_servers]
-    expose_loopback(job.box, invocation.env, *invocation.urls, *mcp_urls)
+    expose_loopback(job, invocation.env, *invocation.urls, *mcp_urls)
     price_of(job.cell.model, overrides_of(job.cell))  # loads the price list, outside the clock
     return _AgentRun(job, invocation, reader, redactor).run()
 

@@ -87,6 +87,7 @@ class LimitClock:
 
     def _stalled(self) -> Stop | None:
         minutes = self._limits.stall_minutes
+        self._active = max(self._active, self._job.heard_at())
         if not minutes or self._now() - self._active < minutes * 60:
             return None
         # Files are looked at only now: a walk of the workspace is too slow for each check.

@@ -10,14 +10,15 @@ from pytest_retort.agents.costs.models import canonical_model, is_fast, spell_ou
 from pytest_retort.agents.driving.cli_agent import CliAgent, Payer
 from pytest_retort.agents.driving.environment import fill, profile_env, setting
 from pytest_retort.agents.driving.settings import check_listed_effort, options_of, refuse_login
+from pytest_retort.agents.gateway.access import NO_KEY, Direct, ModelAccess, ThroughGateway
 from pytest_retort.agents.gemini import Gemini
 from pytest_retort.agents.openai import OpenAI
 from pytest_retort.agents.protocol import Job
 from pytest_retort.errors import SettingRefused
+from pytest_retort.network.model_requests import Api
 from pytest_retort.values.cell import Cell
 
 KEY = "RETORT_MODEL_API_KEY"  # one name for any provider, so that a CLI finds no other by itself
-NO_KEY = "none"  # the CLIs want one, though most local servers do not
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,16 @@ class Provider:
     models: str  # the names that need no prefix
     key_variable: str
     url_variable: str
+    api: Api
 
 
-ANTHROPIC = Provider("anthropic", r"claude-", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL")
-OPENAI = Provider("openai", r"gpt-|o\d", "OPENAI_API_KEY", "OPENAI_BASE_URL")
-GOOGLE = Provider("google", r"gemini-", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL")
+ANTHROPIC = Provider(
+    "anthropic", r"claude-", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL", "anthropic"
+)
+OPENAI = Provider("openai", r"gpt-|o\d", "OPENAI_API_KEY", "OPENAI_BASE_URL", "openai")
+GOOGLE = Provider("google", r"gemini-", "GEMINI_API_KEY", "GOOGLE_GEMINI_BASE_URL", "gemini")
 # Any server that speaks chat completions.
-CHAT = Provider("retort", "", OPENAI.key_variable, OPENAI.url_variable)
+CHAT = Provider("retort", "", OPENAI.key_variable, OPENAI.url_variable, OPENAI.api)
 
 
 @dataclass(frozen=True)
@@ -105,6 +109,13 @@ class RoutedCli(CliAgent):
         if key := own_key if profile.base_url else setting(profile, provider.key_variable):
             return Payer(kind="key", env={KEY: key})
         return Payer() if provider is CHAT else Payer.keyless(profile, provider.key_variable)
+
+    def model_access(self, cell: Cell) -> ModelAccess:
+        provider, payer = self.route(cell).provider, self.payer(cell)
+        if payer.problem:
+            return Direct()
+        keys = {provider.key_variable: payer.env[KEY]} if payer.env else {}
+        return ThroughGateway(api=provider.api, url=self.url(cell), keys=keys)
 
     def environment(self, job: Job) -> dict[str, str]:
         return {**profile_env(job.cell.profile), KEY: NO_KEY, **self.payer(job.cell).env}

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from pytest_retort.agents.costs.models import FAST, is_fast, without_fast
 from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.costs.tokens import anthropic_tokens
 from pytest_retort.agents.logs.errors import ProviderError, brief, provider_error, quota_used_up
 from pytest_retort.agents.logs.events import Event, amount, count, table, tables, text, whole
 from pytest_retort.agents.logs.reader import CONTEXT_FULL, INTERRUPTED, OUT_OF_TURNS, LogReader
@@ -205,16 +206,6 @@ class ClaudeLog(LogReader):
             model_only = text(self._quota.get("rateLimitType")) not in ACCOUNT_WIDE
             return quota_used_up(said, retry_at=resets_at, model_only=model_only)
         return provider_error(status, said)
-
-
-def anthropic_tokens(usage: Event) -> Tokens:
-    return Tokens(
-        input=count(usage.get("input_tokens")),
-        cached=count(usage.get("cache_read_input_tokens")),
-        cache_write=count(usage.get("cache_creation_input_tokens")),
-        output=count(usage.get("output_tokens")),
-        hour_writes=count(table(usage.get("cache_creation")).get("ephemeral_1h_input_tokens")),
-    )
 
 
 def _total(used: Event) -> Tokens:

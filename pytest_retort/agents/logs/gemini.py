@@ -12,7 +12,7 @@ from collections import Counter, deque
 from collections.abc import Mapping
 from pathlib import Path
 
-from pytest_retort.agents.costs.prices import Tokens
+from pytest_retort.agents.costs.tokens import gemini_tokens
 from pytest_retort.agents.logs.errors import (
     BROKE_OFF,
     brief,
@@ -120,7 +120,7 @@ class GeminiLog(LogReader):
         if step not in self.steps:
             tokens = table(message.get("tokens"))
             counts = map(tokens.get, ("input", "cached", "tool", "output", "thoughts"))
-            self.ledger.record(step, _tokens(*map(count, counts)), model)
+            self.ledger.record(step, gemini_tokens(*map(count, counts)), model)
             self.steps.say(step, said, model=model, subagent=subagent)
             if not subagent:
                 self.ledger.note_main(model)
@@ -155,7 +155,7 @@ class GeminiLog(LogReader):
         kinds = ("input", "cached_content", "tool", "output", "thoughts")
         counts = [count(event.get(f"{kind}_token_count")) for kind in kinds]
         model, request = text(event.get("model")), text(event.get("event.timestamp"))
-        self.ledger.record(f"{request} {counts}", _tokens(*counts), model)
+        self.ledger.record(f"{request} {counts}", gemini_tokens(*counts), model)
         self._fetched[model] += count(event.get("tool_token_count"))
         self._state_totals()
 
@@ -166,7 +166,7 @@ class GeminiLog(LogReader):
             prompt, cached, in_all = (count(table(totals).get(name)) for name in names)
             output = max(in_all - prompt - self._fetched[model], 0)
             self.ledger.state_total(
-                _tokens(prompt, cached, self._fetched[model], output, 0), text(model)
+                gemini_tokens(prompt, cached, self._fetched[model], output, 0), text(model)
             )
 
 
@@ -203,10 +203,6 @@ def _chat_message(path: Path, line: bytes) -> Event:
     calls = [{key: call.get(key) for key in kept} for call in tables(message.get("toolCalls"))]
     subagent = None if path.parent.name == "chats" else path.stem
     return {**message, "toolCalls": calls, "subagent": subagent}
-
-
-def _tokens(prompt: int, cached: int, fetched: int, output: int, thoughts: int) -> Tokens:
-    return Tokens(input=max(prompt - cached, 0) + fetched, cached=cached, output=output + thoughts)
 
 
 def _failure(status: int | None, body: str) -> Stop:

@@ -19,6 +19,7 @@ from pytest_retort.agents.driving.settings import (
     options_of,
     refuse_login,
 )
+from pytest_retort.agents.gateway.access import NO_KEY, Direct, ModelAccess, ThroughGateway, one_key
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
@@ -26,6 +27,7 @@ from pytest_retort.agents.sdk.client import Client
 from pytest_retort.agents.sdk.conversation import Conversation
 from pytest_retort.agents.sdk.log import LogWriter, LoopLog
 from pytest_retort.errors import BenchError, SettingRefused
+from pytest_retort.network.model_requests import Api
 from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.cell import Cell, Profile
 
@@ -40,7 +42,6 @@ SYSTEM = (
 )
 INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 FOLDERS_OF_CLIS = (".agents", ".claude", ".codex", ".gemini", ".opencode")
-NO_KEY = "none"  # the SDKs demand one, and local servers do not
 
 
 class SdkAgent(Agent):
@@ -49,12 +50,13 @@ class SdkAgent(Agent):
     options = frozenset(
         {"sampling", "context_length", "max_output_tokens", "max_retries", "efforts"}
     )
+    provider: Api
     key_variables: tuple[str, ...]
     url_variable: str
     efforts: tuple[str, ...]
 
     @abstractmethod
-    def client(self, url: str | None, keys: Mapping[str, str]) -> Client: ...
+    def client(self, url: str | None, keys: Mapping[str, str], *, direct: bool) -> Client: ...
 
     @abstractmethod
     def api(self, cell: Cell) -> type[Conversation]: ...
@@ -94,6 +96,17 @@ class SdkAgent(Agent):
     def secrets(self, cell: Cell) -> Mapping[str, str]:
         return {**environment.profile_secrets(cell), **self._keys(cell.profile)}
 
+    def model_access(self, cell: Cell) -> ModelAccess:
+        profile = cell.profile
+        if self._no_key(profile):
+            return Direct()
+        return ThroughGateway(
+            api=self.provider,
+            url=environment.base_url(profile, self.url_variable),
+            keys=self._keys(profile),
+            options={"api": self.api(cell).name},
+        )
+
     def run(self, job: Job) -> Attempt:
         return self._run(job, SYSTEM + _instructions(job), with_tools=True)
 
@@ -117,7 +130,8 @@ class SdkAgent(Agent):
         longest = min(LONGEST_OUTPUT, options.context_length or LONGEST_OUTPUT)
         price_of(cell.model, overrides_of(cell))  # loads the price list, outside the clock
         keys = self._keys(profile) or {self.key_variables[0]: NO_KEY}
-        client = self.client(environment.base_url(profile, self.url_variable), keys)
+        url = environment.base_url(profile, self.url_variable)
+        client = self.client(url, keys, direct=profile.outside_secrets is not None)
         with ExitStack() as stack:
             portal = stack.enter_context(start_blocking_portal())
             stack.callback(portal.call, client.close)
@@ -141,7 +155,7 @@ class SdkAgent(Agent):
             if name not in self.key_variables and value not in keys
         }
         environment.link_mounts(profile, job.workspace.spec.home)
-        environment.expose_loopback(job.box, env)
+        environment.expose_loopback(job, env)
         tools = BoxTools(job.box, env, longest).tools()
         for server in job.workspace.mcp_servers:
             from pytest_retort.agents.sdk.mcp_tools import mcp_tools
@@ -153,12 +167,7 @@ class SdkAgent(Agent):
         return tools
 
     def _keys(self, profile: Profile) -> dict[str, str]:
-        """One key: the profile's own, so that the user's is not sent beside it, else the user's."""
-        own = environment.profile_env(profile)
-        for name in sorted(self.key_variables, key=lambda name: not own.get(name)):
-            if key := environment.setting(profile, name):
-                return {name: key.strip()}
-        return {}
+        return one_key(profile, self.key_variables)
 
     def _no_key(self, profile: Profile) -> str | None:
         if profile.base_url or self._keys(profile):

@@ -41,8 +41,15 @@ def request_failure(error: Event, status: int = 200, wait: float | None = None) 
 class Client:
     """`sdk` is the module anthropic or openai, whose clients have the same shape."""
 
-    def __init__(self, sdk: ModuleType, make: Callable[..., Any], **access: str | None) -> None:
+    def __init__(
+        self, sdk: ModuleType, make: Callable[..., Any], *, direct: bool, **access: Any
+    ) -> None:
+        """With `direct`, it passes the user's proxy by, which could not reach our gateway."""
         self._sdk = sdk
+        if direct:
+            import httpx2
+
+            access["http_client"] = httpx2.AsyncClient(trust_env=False)
         # We retry ourselves, to know when a limit is reached while the provider is in trouble.
         timeout = sdk.Timeout(None, connect=CONNECT_SECONDS)
         self._client = make(**access, max_retries=0, timeout=timeout)

@@ -43,8 +43,9 @@ PLAIN = {
     "cost_usd": fine_dollars,
     "duration_seconds": duration,
 }
+WITHOUT_LOOK_UPS = "pass_rate_without_look_ups"
 # A reader of the one line must not miss these. The others are explained under the table.
-URGENT_MARKS = ("read hidden files", "wrote nothing", "second try lost")
+URGENT_MARKS = ("read hidden files", "looked up", "wrote nothing", "second try lost")
 
 
 def leaderboard_table(ranking: Ranking) -> Table:
@@ -60,6 +61,8 @@ def leaderboard_table(ranking: Ranking) -> Table:
     }
     if not any(result.second_try for each in ranking.ranked for result in each.summary.results):
         hidden.add("first_try_rate")
+    if not any(mark.startswith("looked up") for row in rows for mark in row["marks"]):
+        hidden.add(WITHOUT_LOOK_UPS)
     if len({row["tasks"] for row in rows}) == 1:
         hidden.add("tasks")
     columns = [replace(c, title=None) if c.key in hidden else c for c in _columns(ranking.k)]
@@ -75,6 +78,7 @@ def _columns(k: int) -> list[Column]:
         Column("n"),
         Column("passes"),
         *estimate_columns("pass_rate", "pass rate", percent),
+        *estimate_columns(WITHOUT_LOOK_UPS, "without look-ups", percent),
         *estimate_columns("against_leader", "gap in points", points),
         *estimate_columns("first_try_rate", "first try", percent),
         Column("k"),
@@ -107,6 +111,10 @@ def _row(standing: Standing, ranking: Ranking) -> dict[str, Any]:
     results = standing.summary.results
     row = summary_row(standing.summary) | _identity(standing.entrant)
     row |= {"tasks": len(standing.cells), "remarks": ["not ranked", *_warnings(standing.entrant)]}
+    earned = [result for result in results if not any(run.looked_up for run in result.counted)]
+    if any(result.has_verdict for result in earned):
+        summary = standing.summary if len(earned) == len(results) else summarise(earned)
+        row |= estimate_cells(WITHOUT_LOOK_UPS, summary.pass_rate, percent)
     if ranking.k > 1:
         row |= estimate_cells("pass_at_k", chance_over_k(results, ranking.k, any_passes), percent)
         row["k"] = ranking.k

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import socket
 import struct
+import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -16,6 +17,9 @@ from weakref import WeakSet
 from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.host.box import SupervisedBox
 from pytest_retort.sandboxes.protocol import Process
+
+# To one exposed port. Further ones wait, so that a box cannot use up our file descriptors.
+MOST_CONNECTIONS = 128
 
 
 class RelayedBox(SupervisedBox):
@@ -55,7 +59,11 @@ class RelayedBox(SupervisedBox):
             if port not in self._exposed:
                 listener = self._socket_inside("listen", port)
                 self._exposed.add(port)
-                self._serve(listener, lambda: socket.create_connection(("localhost", port)))
+                self._serve(
+                    listener,
+                    lambda: socket.create_connection(("localhost", port)),
+                    MOST_CONNECTIONS,
+                )
 
     def _socket_inside(self, action: str, port: int) -> socket.socket:
         reply, fds = self.ask(do=action, port=port)
@@ -63,11 +71,21 @@ class RelayedBox(SupervisedBox):
             raise BenchError(f"Port {port} in the container: {reply.get('error')}.")
         return socket.socket(fileno=fds[0])
 
-    def _serve(self, listener: socket.socket, connect: Callable[[], socket.socket]) -> None:
+    def _serve(
+        self, listener: socket.socket, connect: Callable[[], socket.socket], most: int = sys.maxsize
+    ) -> None:
+        room = threading.Semaphore(most)
+
+        def relay(client: socket.socket) -> None:
+            try:
+                self._relay(client, connect)
+            finally:
+                room.release()
+
         def accept() -> None:
             with listener, suppress(OSError):
-                while True:
-                    _in_background(self._relay, listener.accept()[0], connect)
+                while room.acquire():
+                    _in_background(relay, listener.accept()[0])
 
         self._sockets.add(listener)
         _in_background(accept)

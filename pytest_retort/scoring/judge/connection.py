@@ -83,7 +83,10 @@ def _empty_workspace(beside: Workspace, prompt: str) -> Iterator[Workspace]:
         spec = replace(
             beside.spec, root=root, cwd=cwd, home=home, tmp=tmp, env={}, path=(), mounts=()
         )
-        yield replace(beside, path=cwd, prompt=prompt, spec=spec, services=(), mcp_servers=())
+        # It runs no code, so it needs no seal.
+        yield replace(
+            beside, path=cwd, prompt=prompt, spec=spec, services=(), mcp_servers=(), seal=None
+        )
     finally:
         remove(root)
 

@@ -1,0 +1,1 @@
+"""An agent behind the model gateway: how it is pointed there, and what is counted."""
