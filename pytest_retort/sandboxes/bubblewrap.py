@@ -109,7 +109,7 @@ class Bubblewrap(Sandbox):
             control = resources.enter_context(child_supervisor(wrapper, pass_fds=[users.fileno()]))
         if spec.routed:
             return SupervisedBox(control, resources, cwd=spec.cwd, env=env)
-        return RelayedBox(control, resources, cwd=spec.cwd, env=env, aliases={})
+        return RelayedBox(control, resources, cwd=spec.cwd, env=env)
 
 
 class Toolchains:

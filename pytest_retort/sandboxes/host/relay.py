@@ -1,6 +1,6 @@
-"""Ports in and out of a container, with no bridge.
+"""Ports in and out of a box that has a network of its own.
 
-The supervisor makes sockets in the container's network and hands them to us over its Unix socket.
+The supervisor makes sockets in the box's network and hands them to us over its Unix socket.
 """
 
 from __future__ import annotations
@@ -9,21 +9,20 @@ import socket
 import struct
 import sys
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from weakref import WeakSet
 
 from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.host.box import SupervisedBox
-from pytest_retort.sandboxes.protocol import Process
 
 # To one exposed port. Further ones wait, so that a box cannot use up our file descriptors.
 MOST_CONNECTIONS = 128
 
 
 class RelayedBox(SupervisedBox):
-    """A box with a network of its own, and with other names for some programs."""
+    """A box with a network of its own."""
 
     def __init__(
         self,
@@ -32,19 +31,12 @@ class RelayedBox(SupervisedBox):
         *,
         cwd: Path,
         env: Mapping[str, str],
-        aliases: Mapping[str, str],
     ) -> None:
         super().__init__(control, resources, cwd=cwd, env=env)
-        self._aliases = aliases
         self._reached: dict[int, int] = {}
         self._exposed: set[int] = set()
         self._sockets: WeakSet[socket.socket] = WeakSet()
         resources.callback(self._shut_sockets)
-
-    def start(
-        self, args: Sequence[str], *, cwd: Path | None = None, env: Mapping[str, str] | None = None
-    ) -> Process:
-        return super().start([self._aliases.get(args[0], args[0]), *args[1:]], cwd=cwd, env=env)
 
     def reach(self, port: int) -> int:
         with self._lock:
@@ -68,7 +60,7 @@ class RelayedBox(SupervisedBox):
     def _socket_inside(self, action: str, port: int) -> socket.socket:
         reply, fds = self.ask(do=action, port=port)
         if not fds:
-            raise BenchError(f"Port {port} in the container: {reply.get('error')}.")
+            raise BenchError(f"Port {port} in the sandbox: {reply.get('error')}.")
         return socket.socket(fileno=fds[0])
 
     def _serve(
