@@ -69,6 +69,7 @@ QUESTIONS = (
     Question(
         "other", "DOTNET_NOLOGO=1 dotnet nuget list source --format short", r"(?m)^E\w* (http\S+)"
     ),
+    Question("other", "apt-get update --print-uris", r"(?m)^'(http\S+/)InRelease'"),
     Question("other", "rebar3 repos", r'repo_url => <<"(http[^"]+)"'),
 )
 

@@ -17,12 +17,12 @@ from pathlib import Path
 
 from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError
-from pytest_retort.languages.python_parts.venv import uv_program
+from pytest_retort.languages.python_parts.venv import uv_mount
 from pytest_retort.network.indexes import QUESTIONS, Index, Question, indexes_in
 from pytest_retort.network.rules import LOOPBACK, host_of, hosts_of
 from pytest_retort.network.upstream import Upstream
 from pytest_retort.sandboxes.host.environment import NETWORK, network_settings, settings_text
-from pytest_retort.sandboxes.protocol import BoxSpec, Mount, Sandbox
+from pytest_retort.sandboxes.protocol import BoxSpec, Sandbox
 from pytest_retort.task.checkout import cache_root
 from pytest_retort.values.network import Host, parse_host
 
@@ -79,19 +79,19 @@ class Indexes:
 
     def _ask_tools(self) -> list[str]:
         with tempfile.TemporaryDirectory(dir=_folder(), ignore_cleanup_errors=True) as name:
-            root, uv = Path(name), uv_program()
+            root, uv = Path(name), uv_mount()
             spec = replace(
                 self._spec,
                 **{part: root / part for part in ("cwd", "home", "tmp")},  # type: ignore[arg-type]
                 root=root,
                 env=self._env,
                 path=(),
-                mounts=(Mount(path=uv),),
+                mounts=(uv,),
                 routed=False,
             )
 
             def ask(question: Question) -> list[str]:
-                said = box.run(["sh", "-c", question.script, str(uv)], timeout=ASKING_SECONDS)
+                said = box.run(["sh", "-c", question.script, str(uv.path)], timeout=ASKING_SECONDS)
                 if said.timed_out:  # its index would be refused for as long as this is kept
                     raise BenchError(f"`{question.script}` did not say where its index is")
                 urls = re.findall(question.answer, f"{said.stdout}\n{said.stderr}")
@@ -126,7 +126,7 @@ def _is_on_loopback(index: Index) -> bool:
 
 def _tools_place(sandbox: Sandbox, spec: BoxSpec) -> Mapping[str, object]:
     """What decides which tools a box finds."""
-    tools = ("python3", "npm", "yarn", "go", "cargo", "mvn", "dotnet", "rebar3")
+    tools = ("python3", "npm", "yarn", "go", "cargo", "mvn", "dotnet", "rebar3", "apt-get")
     image = [spec.settings.image, spec.settings.base_image]
     return {"sandbox": sandbox.name, "image": image, "tools": list(map(shutil.which, tools))}
 

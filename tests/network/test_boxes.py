@@ -205,7 +205,7 @@ POM = """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifac
 @pytest.mark.slow
 def test_the_package_tools_work_with_this_machines_indexes(bubblewrap):
     need("npm", "go", "cargo", "mvn")
-    uv = indexes.uv_program()
+    uv = indexes.uv_mount().path
     script = f"""set -e
         python3 -m pip download -q --no-deps six
         {uv} pip install -q --no-cache --python python3 --target by-uv six

@@ -350,14 +350,10 @@ def fork_for(fds: list[int], supervisor: Reaper, linux: bool) -> None:
         os.close(fd)
 
 
-def main(means: str, address: str | None = None) -> None:
-    """The control socket is stdin, or is made by connecting to `address`."""
-    if address is None:
-        control = socket.socket(fileno=os.dup(0))
-        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    else:
-        control = socket.socket(socket.AF_UNIX)
-        control.connect(address)
+def main(means: str) -> None:
+    """The control socket is stdin."""
+    control = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     supervise(control, linux=means == "linux")
     os._exit(0)
 
