@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pytest_retort.sandboxes.protocol import Box, BoxSpec, Completed, Mount, Process, Sandbox
     from pytest_retort.scoring.measures.protocol import Measure, Work
     from pytest_retort.values.attempt import Attempt, Ending, Step, Stop, ToolCall, Usage
-    from pytest_retort.values.cell import Cell, Limits, McpServer, Profile
+    from pytest_retort.values.cell import Cell, Limits, McpServer, Profile, SandboxSettings
     from pytest_retort.values.run import Run
     from pytest_retort.values.score import (
         CaseResult,
@@ -41,9 +41,9 @@ __all__ = [
     "Agent", "Attempt", "BadInput", "BenchError", "Box", "BoxSpec", "CaseResult", "Cell",
     "CellFailed", "Completed", "Ending", "Environment", "Job", "Language", "Limits", "McpServer",
     "Measure", "Measurement", "MissingProgram", "Mount", "NotMeasured", "Process", "Profile",
-    "Readiness", "RequirementResult", "Run", "Sandbox", "Score", "SettingRefused", "Site", "Step",
-    "Stop", "SuiteRequest", "SuiteResult", "Task", "Tool", "ToolCall", "Usage", "Work", "Workspace",
-    "WrittenFile",
+    "Readiness", "RequirementResult", "Run", "Sandbox", "SandboxSettings", "Score",
+    "SettingRefused", "Site", "Step", "Stop", "SuiteRequest", "SuiteResult", "Task", "Tool",
+    "ToolCall", "Usage", "Work", "Workspace", "WrittenFile",
 ]  # fmt: skip
 
 # Searched in order when a name is first used: every pytest run imports this package.

@@ -5,17 +5,20 @@ from __future__ import annotations
 import functools
 import hashlib
 import json
+import math
 import re
 import shlex
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pytest_retort.agents.costs.models import canonical_model, is_fast, without_fast
 from pytest_retort.agents.costs.prices import overrides_of, price_of
-from pytest_retort.agents.driving.cli_agent import CliAgent, Payer
+from pytest_retort.agents.driving.cli_agent import CliAgent, Payer, in_container
 from pytest_retort.agents.driving.environment import (
     base_url,
     profile_env,
@@ -23,11 +26,11 @@ from pytest_retort.agents.driving.environment import (
     write_mcp_config,
 )
 from pytest_retort.agents.driving.invocation import Invocation
-from pytest_retort.agents.driving.login import LoginFile, private_config
+from pytest_retort.agents.driving.login import RENEWS_SECONDS_EARLY, LoginFile, private_config
 from pytest_retort.agents.driving.settings import effort_to_send
 from pytest_retort.agents.gateway.access import APIS, Direct, ModelAccess, ThroughGateway
 from pytest_retort.agents.logs.claude import ClaudeLog
-from pytest_retort.agents.logs.events import parse, text
+from pytest_retort.agents.logs.events import Event, amount, parse, text
 from pytest_retort.agents.protocol import Agent, Job
 from pytest_retort.errors import BenchError, SettingRefused
 from pytest_retort.process import run_program
@@ -112,7 +115,7 @@ class ClaudeCode(CliAgent):
         profile = cell.profile
         found = _key(profile) if profile.auth != "login" else None
         if found is None and profile.auth != "key":
-            found = _login(profile)
+            found = _login(profile, shares_lock=not in_container(cell))
         return found or Payer.missing(profile, key=KEYS[0], login_command="claude auth login")
 
     def model_access(self, cell: Cell) -> ModelAccess:
@@ -215,7 +218,7 @@ def _key(profile: Profile) -> Payer | None:
     return Payer(kind="key", env=keys) if keys else None
 
 
-def _login(profile: Profile) -> Payer | None:
+def _login(profile: Profile, *, shares_lock: bool) -> Payer | None:
     if token := setting(profile, LOGIN_TOKEN):
         return Payer(kind="login", env={LOGIN_TOKEN: token})
     moved = _moved_store(profile)
@@ -224,8 +227,13 @@ def _login(profile: Profile) -> Payer | None:
     path = Path(moved or "~/.claude").expanduser() / ".credentials.json"
     file = LoginFile(path=path, section="claudeAiOauth", refresh_key="refreshToken")
     if file.read():
-        return Payer(kind="login", login=file)
+        return Payer(kind="login", login=file if shares_lock else replace(file, is_due=_is_due))
     return _console_login(profile)
+
+
+def _is_due(tokens: Event) -> bool:
+    """Whether it would renew them as it starts."""
+    return (amount(tokens.get("expiresAt")) or math.inf) / 1000 < time.time() + RENEWS_SECONDS_EARLY
 
 
 def _console_login(profile: Profile) -> Payer | None:

@@ -18,7 +18,7 @@ from pytest_retort.agents.costs.models import canonical_model
 from pytest_retort.agents.driving.cli_agent import CliAgent, Payer
 from pytest_retort.agents.driving.environment import base_url, mcp_entry, profile_env, setting
 from pytest_retort.agents.driving.invocation import Invocation
-from pytest_retort.agents.driving.login import LoginFile, private_config
+from pytest_retort.agents.driving.login import RENEWS_SECONDS_EARLY, LoginFile, private_config
 from pytest_retort.agents.driving.settings import effort_to_send
 from pytest_retort.agents.gateway.access import Direct, ModelAccess, ThroughGateway
 from pytest_retort.agents.logs.codex import CodexLog, Rollouts
@@ -31,7 +31,6 @@ KEY = "CODEX_API_KEY"
 KEYS = (KEY, "OPENAI_API_KEY")
 LOGIN_SERVERS = ("https://chatgpt.com", "https://auth.openai.com")
 LEVELS = ("low", "medium", "high", "xhigh", "max")
-RENEWS_SECONDS_EARLY = 305  # its own five minutes, and time to start
 # From OpenAI's documentation. The first pattern that fits a model holds.
 EFFORTS = {
     r"gpt-[34]|gpt-5[\d.]*-chat|o1-(mini|preview)": (),

@@ -16,8 +16,8 @@ from pytest_retort.agents.driving.environment import base_url, mcp_servers, prof
 from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import private_config
 from pytest_retort.agents.driving.settings import effort_to_send, refuse_login
+from pytest_retort.agents.driving.work_files import is_in_work, read_in_work
 from pytest_retort.agents.gateway.access import Direct, ModelAccess, ThroughGateway
-from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.gemini import TELEMETRY, GeminiFiles, GeminiLog
 from pytest_retort.agents.protocol import Agent, Job
 from pytest_retort.errors import BenchError, SettingRefused
@@ -105,7 +105,7 @@ class Gemini(CliAgent):
 
 
 def _settings(job: Job) -> dict[str, Any]:
-    present = [name for name in INSTRUCTION_FILES if (job.workspace.path / name).is_file()]
+    present = [name for name in INSTRUCTION_FILES if is_in_work(job, name)]
     return {
         "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
         "privacy": {"usageStatisticsEnabled": False},
@@ -123,7 +123,7 @@ def _effort_overrides(job: Job) -> list[dict[str, Any]]:
     effort = effort_to_send(job.cell)
     if effort is None:
         return []
-    if b'"modelConfigs"' in read_untrusted(job.workspace.path / ".gemini/settings.json"):
+    if '"modelConfigs"' in read_in_work(job, ".gemini/settings.json"):
         raise BenchError(
             "`modelConfigs` in the workspace's .gemini/settings.json would override the effort. "
             "Remove one or the other."

@@ -9,13 +9,14 @@ from pathlib import Path
 import pytest
 
 from pytest_retort.agents.driving.login import LoginFile, SharedLogin, private_config
-from pytest_retort.sandboxes.bubblewrap import Bubblewrap
 from pytest_retort.testing import Fail, Shell
 from pytest_retort.testing.trial import trial
 from pytest_retort.values.attempt import Ending
 from pytest_retort.values.cell import SandboxSettings
 from pytest_retort.values.network import Host, Network
 from tests.support.agent_cells import CLIS, scripted
+from tests.support.boxes import SANDBOXES
+from tests.support.docker_engine import IMAGE, docker_engine, docker_host  # noqa: F401
 from tests.support.programs import missing, need
 from tests.support.servers import only_loopback
 from tests.support.token_server import log_in, token_server
@@ -32,14 +33,20 @@ def tokens(tmp_path):
 
 @pytest.mark.slow
 @each_cli
-def test_parallel_cells_renew_a_login_once_and_the_user_keeps_it(cli, tokens, monkeypatch):
+@pytest.mark.parametrize("name", ["bubblewrap", "docker"])
+def test_parallel_cells_renew_a_login_once_and_the_user_keeps_it(
+    cli, name, tokens, monkeypatch, request
+):
     path = log_in(cli, expires=1)
     path.with_name("personal.txt").touch()
-    sandbox = Bubblewrap()
-    if problem := sandbox.problem(SandboxSettings()):
+    sandbox, chosen = SANDBOXES[name], SandboxSettings(name=name, image=IMAGE)
+    if name == "docker":
+        request.getfixturevalue("docker_engine")
+    elif problem := sandbox.problem(chosen):
         missing(problem)
     script = [Shell(f"cat ~/.c*/auth.json ~/.c*/.credentials.json; ls {path.parent}")]
     settings = {"auth": "login", "env": tokens.env, "mounts": (tokens.certificate,)}
+    settings["cell"] = {"sandbox": chosen}
     with (
         scripted(monkeypatch, cli, script, sandbox=sandbox, **settings) as (first, server),
         trial(first.agent, first.cell, sandbox=sandbox) as second,
@@ -63,13 +70,13 @@ def test_parallel_cells_renew_a_login_once_and_the_user_keeps_it(cli, tokens, mo
 @each_cli
 def test_a_login_is_renewed_under_a_seal_through_the_users_proxy(cli, tokens, monkeypatch):
     path = log_in(cli, expires=1)
-    if problem := Bubblewrap().problem(SandboxSettings()):
+    if problem := SANDBOXES["bubblewrap"].problem(SandboxSettings()):
         missing(problem)
     port = tokens.server_address[1]  # where Codex is told to renew
     network = Network(mode="sealed", allow=(Host("127.0.0.1", port),))
     monkeypatch.setattr(socket, "getaddrinfo", only_loopback(socket.getaddrinfo))
     settings = {"auth": "login", "env": tokens.env, "mounts": (tokens.certificate,)}
-    sealed = {"sandbox": Bubblewrap(), "cell": {"network": network}}
+    sealed = {"sandbox": SANDBOXES["bubblewrap"], "cell": {"network": network}}
     with scripted(monkeypatch, cli, [], **sealed, **settings) as (run, server):
         attempt = run.run()
     assert (attempt.ending, attempt.gateway_usage) == (Ending.FINISHED, None), attempt.detail

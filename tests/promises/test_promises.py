@@ -23,7 +23,6 @@ HERE = Path(__file__).parent
 # Members that only our own code needs, and that may change.
 PRIVATE = {
     "Attempt": "keyboard_interrupt",
-    "BoxSpec": "settings",
     "Cell": "judge own_tooling prices prompt_text sandbox",
     "Language": "fetch_seed_dependencies freeze holds_tests hollow_tests list_tests marks_project "
     "restore same_for_tests steers_tests",

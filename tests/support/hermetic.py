@@ -74,6 +74,7 @@ def hermetic_env(home, *, real_agents=False):
         **env,
         **DUMMY_KEYS,
         "HOME": str(home),
+        "DOCKER_HOST": "unix:///nonexistent/docker.sock",
         "PATH": os.pathsep.join(map(str, path)),
         "MAVEN_OPTS": f"{QUICK_JVM} -Dmaven.repo.local={CACHE / 'maven'}",
         "ANTHROPIC_BASE_URL": refusing_url(),

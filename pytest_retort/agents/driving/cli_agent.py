@@ -13,12 +13,15 @@ from pytest_retort.agents.costs.prices import overrides_of, price_of
 from pytest_retort.agents.driving import environment
 from pytest_retort.agents.driving.invocation import Invocation, run_invocation
 from pytest_retort.agents.driving.login import LoginFile
+from pytest_retort.agents.driving.releases import RELEASES
 from pytest_retort.agents.driving.settings import check_effort
 from pytest_retort.agents.logs.reader import LogReader
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
 from pytest_retort.errors import BenchError, MissingProgram
 from pytest_retort.sandboxes import programs
+from pytest_retort.sandboxes.packages import Package
+from pytest_retort.sandboxes.protocol import ProgramMount
 from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.cell import Cell, Profile
 
@@ -84,8 +87,12 @@ class CliAgent(Agent):
         check_effort(cell, self.efforts, self.honoured_efforts(cell))
 
     def inspect(self, cell: Cell) -> Readiness:
-        program = self.locate(cell)
+        program, package = self.locate(cell), self.package(cell)
         version = programs.version_of(program) if program else None
+        mounts = programs.program_mounts(program) if program else ()
+        if package:
+            program, version = package.program, package.version
+            mounts = (ProgramMount(path=program, package=package),)
         payer = self.payer(cell)
         priced = price_of(cell.model, overrides_of(cell)) is not None
         # With no model named, the log tells which one answered, and its price is looked up then.
@@ -101,7 +108,7 @@ class CliAgent(Agent):
             knows_cost=knows_cost,
             reports_live=self.reports_live and (priced or cell.model is None),
             mounts=(
-                *(programs.program_mounts(program) if program else ()),
+                *mounts,
                 *([payer.login.mount()] if payer.login else ()),
                 *environment.profile_mounts(cell.profile),
             ),
@@ -114,7 +121,8 @@ class CliAgent(Agent):
 
     def run(self, job: Job) -> Attempt:
         cell = job.cell
-        program = self.locate(cell)
+        package = self.package(cell)
+        program = package.program if package else self.locate(cell)
         if program is None:
             raise MissingProgram(self._missing(cell))
         if problem := environment.profile_problem(cell.profile):
@@ -128,6 +136,14 @@ class CliAgent(Agent):
     def locate(self, cell: Cell) -> Path | None:
         name = str(cell.profile.options.get("bin", self.program))
         return programs.locate(environment.fill(name), cell.profile.folder)
+
+    def package(self, cell: Cell) -> Package | None:
+        """What a container gets: the version that is installed here, or else the one tested."""
+        if not in_container(cell) or "bin" in cell.profile.options or self.program not in RELEASES:
+            return None
+        here = self.locate(cell)
+        version = (programs.version_of(here) if here else None) or self.tested_version
+        return Package(self.program, version, RELEASES[self.program])
 
     def _missing(self, cell: Cell) -> str:
         if "bin" in cell.profile.options:
@@ -146,3 +162,7 @@ class CliAgent(Agent):
             f"{self.name} {version} is {age} than {self.tested_version}, the version tested: "
             "check the first run's tokens and cost.",
         )
+
+
+def in_container(cell: Cell) -> bool:
+    return cell.task.container is not None or cell.sandbox.name == "docker"

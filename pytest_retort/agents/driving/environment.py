@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from pytest_retort.agents.protocol import Job
 
 SCRIPTED_MODEL = "RETORT_SCRIPTED_MODEL"  # its URL, under `python -m pytest_retort.testing`
+LINK_IN_HOME = 'cd && test ! -e "$0" && mkdir -p "$(dirname "$0")" && ln -s "$1" "$0"'
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _SECRET_NAME = re.compile(r"KEY|TOKEN(?!S)|SECRET|PASSW|CREDENTIAL|AUTH|HEADERS", re.IGNORECASE)
 _ROUTE = re.compile(r"_BASE_URL$|^CLAUDE_CODE_USE_")
@@ -103,14 +104,17 @@ def profile_mounts(profile: Profile) -> tuple[Mount, ...]:
     return tuple(Mount(path=profile.folder / path.expanduser()) for path in profile.mounts)
 
 
-def link_mounts(profile: Profile, home: Path) -> None:
+def link_mounts(job: Job) -> None:
     """A tool looks for ~/.aws in the box's own HOME, so what is mounted is linked there too."""
-    for mount in profile_mounts(profile):
-        if mount.path.is_relative_to(Path.home()):
-            link = home / mount.path.relative_to(Path.home())
-            if not os.path.lexists(link):
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(mount.path)
+    for mount in profile_mounts(job.cell.profile):
+        if not mount.path.is_relative_to(Path.home()):
+            continue
+        name = mount.path.relative_to(Path.home())
+        if job.cell.task.container:  # whose HOME is the image's
+            job.box.run(["sh", "-c", LINK_IN_HOME, str(name), str(mount.path)])
+        elif not os.path.lexists(link := job.workspace.spec.home / name):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(mount.path)
 
 
 def expose_loopback(job: Job, env: Mapping[str, str], *urls: str | None) -> None:

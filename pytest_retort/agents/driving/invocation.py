@@ -54,7 +54,7 @@ class Invocation:
 def run_invocation(
     job: Job, invocation: Invocation, reader: LogReader, redactor: Redactor
 ) -> Attempt:
-    link_mounts(job.cell.profile, job.workspace.spec.home)
+    link_mounts(job)
     mcp_urls = [server.url for server in job.workspace.mcp_servers]
     expose_loopback(job, invocation.env, *invocation.urls, *mcp_urls)
     price_of(job.cell.model, overrides_of(job.cell))  # loads the price list, outside the clock

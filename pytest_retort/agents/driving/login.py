@@ -3,7 +3,8 @@
 A CLI renews its tokens as it runs, and the old refresh token then dies. So all cells share one
 copy of the tokens, and each renewal is carried back to the user's file at once. If we are killed
 between the two, the next run carries it back. Claude Code orders its renewals by a lock. Codex does
-not, so while its tokens are due for renewal, its cells start one at a time.
+not, so while its tokens are due for renewal, its cells start one at a time. So do Claude Code's in
+containers, each of which has a copy of its own.
 """
 
 from __future__ import annotations
@@ -24,6 +25,7 @@ from pytest_retort.digests import digest
 from pytest_retort.sandboxes.protocol import Mount, SecretMount
 from pytest_retort.trees import remove
 
+RENEWS_SECONDS_EARLY = 305  # a CLI's own five minutes, and time to start
 RENEWAL_SECONDS = 30  # after this, one that fails holds the other cells back no longer
 
 

@@ -19,8 +19,8 @@ from pytest_retort.agents.driving.settings import (
     options_of,
     refuse_login,
 )
+from pytest_retort.agents.driving.work_files import read_in_work
 from pytest_retort.agents.gateway.access import NO_KEY, Direct, ModelAccess, ThroughGateway, one_key
-from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.agents.protocol import Agent, Job, Readiness
 from pytest_retort.agents.sdk.client import Client
@@ -154,7 +154,7 @@ class SdkAgent(Agent):
             for name, value in environment.profile_env(profile).items()
             if name not in self.key_variables and value not in keys
         }
-        environment.link_mounts(profile, job.workspace.spec.home)
+        environment.link_mounts(job)
         environment.expose_loopback(job, env)
         tools = BoxTools(job.box, env, longest).tools()
         for server in job.workspace.mcp_servers:
@@ -176,8 +176,7 @@ class SdkAgent(Agent):
 
 
 def _instructions(job: Job) -> str:
-    files = (job.workspace.path / name for name in INSTRUCTION_FILES)
-    texts = dict.fromkeys(read_untrusted(file).decode(errors="replace").strip() for file in files)
+    texts = dict.fromkeys(read_in_work(job, name).strip() for name in INSTRUCTION_FILES)
     return "".join(f"\n\nThe project's instructions:\n\n{text}" for text in texts if text)
 
 

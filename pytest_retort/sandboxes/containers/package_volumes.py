@@ -29,7 +29,8 @@ def package_volume(engine: Engine, image: Image, package: Package) -> str:
     platform, place = platform_of(engine, image), PurePosixPath(package.folder)
 
     def fill(volume: str) -> None:
-        with temporary_folder() as folder:
+        with temporary_folder() as temporary:
+            folder = temporary.resolve()
             _write_starter(package, folder, package.install(package.version, platform, folder))
             with helper(engine, image, volume, place) as files:
                 files.write(copies_of(folder, place, read_only=True), ROOT)

@@ -44,6 +44,7 @@ class JudgeConnection:
             model=settings.model,
             limits=Limits(timeout_minutes=settings.timeout_minutes, max_turns=MOST_TURNS),
             prices=cell.prices,
+            sandbox=cell.sandbox,
         )
 
     def inspect(self) -> Readiness:
