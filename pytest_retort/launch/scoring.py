@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from pathlib import Path
 
+from pytest_retort.agents.gateway.connection import withhold_keys
 from pytest_retort.errors import BenchError, RetortError
 from pytest_retort.launch.archived_copy import restored, shortfalls
 from pytest_retort.launch.container_scoring import score_container, score_stored
@@ -63,6 +64,7 @@ def _score_copy(
         redactor = secrets_of(cell, folder, context)
         secrets = list(redactor.secrets)
         with provision(cell, context, new_run_id()) as workspace:
+            withhold_keys(context.registry.agent_for(cell), cell, workspace)
             copy = restored(folder, workspace, secrets)
             found = score_once(cell, copy, attempt, context, folder.path, redactor)
             lacks = shortfalls(folder, copy, found.score, secrets) if found.failed else []

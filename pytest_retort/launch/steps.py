@@ -127,6 +127,8 @@ def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Jo
 
     def progress(usage: Usage) -> Stop | None:
         with clock.waiting_on_harness():
+            if workspace.seal:
+                journal.note(refused_hosts=dict(workspace.seal.refused))
             with suppress(BenchError):  # a full disk must not lose what the agent has done
                 journal.write_usage(usage)
             return journal.listener.progress(usage, clock.running_time() - started)

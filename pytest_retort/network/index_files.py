@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import re
+import socket
 from collections.abc import Iterator
 from contextlib import suppress
 from urllib.parse import urljoin
@@ -11,7 +12,7 @@ from urllib.parse import urljoin
 import httpx2
 
 from pytest_retort.network.indexes import Index
-from pytest_retort.network.rules import host_of, hosts_of
+from pytest_retort.network.rules import Rules, host_of, hosts_of
 from pytest_retort.network.upstream import Upstream
 from pytest_retort.values.network import Host
 
@@ -20,9 +21,14 @@ MOST_REDIRECTS = 4
 LONGEST_PAGE = 2**18
 
 
-def file_hosts(index: Index, upstream: Upstream) -> tuple[Host, ...] | None:
-    """None if it gave no answer. It is asked for a package that any mirror has."""
-    visit, base = _Visit(upstream), index.url.rstrip("/") + "/"
+def file_hosts(
+    index: Index, upstream: Upstream, *, public: bool = False
+) -> tuple[Host, ...] | None:
+    """None if it gave no answer. It is asked for a package that any mirror has.
+
+    With `public`, no private address is visited.
+    """
+    visit, base = _Visit(upstream, public), index.url.rstrip("/") + "/"
     try:
         for file in {"python": _wheel, "npm": _tarball, "cargo": _crate}[index.kind](visit, base):
             with suppress(httpx2.HTTPError):  # where it leads is known by then
@@ -33,14 +39,14 @@ def file_hosts(index: Index, upstream: Upstream) -> tuple[Host, ...] | None:
 
 
 class _Visit:
-    def __init__(self, upstream: Upstream) -> None:
-        self._upstream = upstream
+    def __init__(self, upstream: Upstream, public: bool) -> None:
+        self._upstream, self._public = upstream, public
         self.urls: list[str] = []
 
     def get(self, url: str, most: int = LONGEST_PAGE) -> str:
         """The start of a page, which is empty if there is none. `urls` ends with its address."""
         for _ in range(MOST_REDIRECTS):
-            if (host := host_of(url)) is None:
+            if (host := host_of(url)) is None or (self._public and _is_private(host)):
                 break
             self.urls.append(url)
             proxy = self._upstream.proxy_for(host, url.partition(":")[0])
@@ -60,6 +66,14 @@ class _Visit:
     def links(self, url: str) -> list[str]:
         found = re.findall(r"<a\b[^>]*?\bhref=[\"']([^\"'#]+)", self.get(url))
         return [urljoin(self.urls[-1], html.unescape(link)) for link in found]
+
+
+def _is_private(host: Host) -> bool:
+    try:
+        found = socket.getaddrinfo(host.name, host.port, type=socket.SOCK_STREAM)
+    except OSError:  # only the user's proxy may know it
+        return False
+    return Rules().barred_address(host, (str(each[4][0]) for each in found)) is not None
 
 
 def _wheel(visit: _Visit, base: str) -> Iterator[str]:

@@ -56,7 +56,8 @@ class Proxy(Server):
         if not rules.lists(host):  # such a name is not even looked up, which would tell of it
             if await asyncio.to_thread(rules.is_index, host):
                 return []
-            raise self._refusal(host, f"{host} is not among the hosts that this run may reach")
+            if not await asyncio.to_thread(rules.is_images_index, host):
+                raise self._refusal(host, f"{host} is not among the hosts that this run may reach")
         try:
             loop = asyncio.get_running_loop()
             found = await loop.getaddrinfo(host.name, host.port, type=socket.SOCK_STREAM)

@@ -19,14 +19,17 @@ PORTS = {"http": 80, "https": 443}
 class Rules:
     allow: tuple[Host, ...] = ()  # each must resolve to public addresses, or to ones named here
     own: tuple[Host, ...] = ()  # the user's own servers, at whatever address
-    is_index: Callable[[Host], bool] = lambda host: False  # it may take seconds
+    # These two may take seconds. An index that only an image names is not the user's own.
+    is_index: Callable[[Host], bool] = lambda host: False
+    is_images_index: Callable[[Host], bool] = lambda host: False
 
     def lists(self, host: Host) -> bool:
         return any(each.covers(host) for each in (*self.allow, *self.own))
 
     def barred_address(self, host: Host, addresses: Iterable[str]) -> str | None:
         """The first that a listed host may not lead to."""
-        if host.name == "localhost" or any(each.covers(host) for each in self.own):
+        is_named = host.name == "localhost" and self.lists(host)
+        if is_named or any(each.covers(host) for each in self.own):
             return None
         for address in addresses:
             named = Host(str(ip_address(address.partition("%")[0])), host.port)

@@ -9,6 +9,7 @@ import shutil
 import tempfile
 import threading
 import time
+import uuid
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -21,9 +22,11 @@ from pytest_retort.languages.python_parts.venv import uv_mount
 from pytest_retort.network.indexes import QUESTIONS, Index, Question, indexes_in
 from pytest_retort.network.rules import LOOPBACK, host_of, hosts_of
 from pytest_retort.network.upstream import Upstream
+from pytest_retort.sandboxes.bubblewrap import Bubblewrap
 from pytest_retort.sandboxes.host.environment import NETWORK, network_settings, settings_text
 from pytest_retort.sandboxes.protocol import BoxSpec, Sandbox
 from pytest_retort.task.checkout import cache_root
+from pytest_retort.values.cell import SandboxSettings
 from pytest_retort.values.network import Host, parse_host
 
 KEPT_SECONDS = 24 * 3600
@@ -40,11 +43,13 @@ def all_settings_text() -> str:
 class Indexes:
     """Of one cell. Nothing that the cell's boxes can write has a say in them."""
 
-    def __init__(self, sandbox: Sandbox, spec: BoxSpec, upstream: Upstream) -> None:
-        self._sandbox, self._spec, self._upstream = sandbox, spec, upstream
+    def __init__(self, spec: BoxSpec, upstream: Upstream, image: Sandbox | None = None) -> None:
+        """This machine's; or those of the tools in a box of `image`, which may be a stranger's."""
+        self._sandbox, self._is_own = image or Bubblewrap(), image is None
+        self._spec, self._upstream = spec, upstream
         self._env = {name: value for name, value in spec.env.items() if NETWORK.fullmatch(name)}
         self._settings = network_settings() | self._env, all_settings_text()
-        self._set = indexes_in(*self._settings)
+        self._set = indexes_in(*self._settings) if self._is_own else set()
         self._asked: set[Index] | None = None
         self._files: dict[Index, tuple[Host, ...]] = {}
         self._tried_at = -float("inf")
@@ -72,7 +77,8 @@ class Indexes:
     def _all(self) -> set[Index]:
         if self._asked is None:
             name = digest(self._settings, _tools_place(self._sandbox, self._spec), repr(QUESTIONS))
-            answers = _remembered(name, self._ask_tools) or []
+            can_ask = not (self._is_own and self._sandbox.problem(SandboxSettings()))
+            answers = (can_ask and _remembered(name, self._ask_tools)) or []
             self._asked = {Index(*answer.split(" ", 1)) for answer in answers}
         named = {host_of(each.url) for each in self._set}  # there, with its password
         return self._set | {each for each in self._asked if host_of(each.url) not in named}
@@ -83,6 +89,7 @@ class Indexes:
             spec = replace(
                 self._spec,
                 **{part: root / part for part in ("cwd", "home", "tmp")},  # type: ignore[arg-type]
+                run_id=f"indexes-{uuid.uuid4().hex[:12]}",
                 root=root,
                 env=self._env,
                 path=(),
@@ -111,13 +118,14 @@ class Indexes:
         def ask() -> list[str] | None:
             from pytest_retort.network.index_files import file_hosts
 
-            hosts = file_hosts(index, self._upstream)
+            hosts = file_hosts(index, self._upstream, public=not self._is_own)
             if hosts is None:
                 return None
             # Only an index on this machine may send a box to this machine.
             return [str(h) for h in hosts if _is_on_loopback(index) or h.name not in LOOPBACK]
 
-        return ask() if _is_on_loopback(index) else _remembered(digest(index.kind, index.url), ask)
+        name = digest(index.kind, index.url, self._is_own)
+        return ask() if _is_on_loopback(index) else _remembered(name, ask)
 
 
 def _is_on_loopback(index: Index) -> bool:
@@ -127,7 +135,9 @@ def _is_on_loopback(index: Index) -> bool:
 def _tools_place(sandbox: Sandbox, spec: BoxSpec) -> Mapping[str, object]:
     """What decides which tools a box finds."""
     tools = ("python3", "npm", "yarn", "go", "cargo", "mvn", "dotnet", "rebar3", "apt-get")
-    image = [spec.settings.image, spec.settings.base_image]
+    image = (
+        [] if isinstance(sandbox, Bubblewrap) else [spec.settings.image, spec.settings.base_image]
+    )
     return {"sandbox": sandbox.name, "image": image, "tools": list(map(shutil.which, tools))}
 
 

@@ -59,7 +59,7 @@ class AgentWay:
 
 class Seal:
     def __init__(self, network: Network, sandbox: Sandbox, spec: BoxSpec) -> None:
-        """A further box of `sandbox`, made like `spec`, tells what the package tools are set to."""
+        """A further box of `sandbox`, made like `spec`, tells what its package tools are set to."""
         self.network = network
         self.refused: Counter[str] = Counter()  # by "host:port", in all its boxes
         self.fault: Callable[[], str | None] = lambda: None  # of the newest box's proxy
@@ -78,9 +78,12 @@ class Seal:
         if agent:
             rules = Rules(allow=self.network.allow, own=agent.hosts)
         if agent and self.network.mode == "packages":
-            self._indexes.prepare()
+            for each in filter(None, [self._indexes, self._images_indexes]):
+                each.prepare()
         if not agent or self.network.mode == "packages":
             rules, indexes = replace(rules, is_index=self._indexes.has), self._indexes.known()
+            if self._images_indexes:
+                rules = replace(rules, is_images_index=self._images_indexes.has)
         with Proxy(rules, self._upstream(agent.env if agent else {}), self._refuse) as proxy:
             self.fault = lambda: proxy.fault
             env = replaced(spec.env, self.stand_ins)
@@ -99,7 +102,14 @@ class Seal:
     def _indexes(self) -> Indexes:
         from pytest_retort.workspace.indexes import Indexes
 
-        return Indexes(self._sandbox, self._spec, self._upstream({}))
+        return Indexes(self._spec, self._upstream({}))
+
+    @cached_property
+    def _images_indexes(self) -> Indexes | None:
+        from pytest_retort.workspace.indexes import Indexes
+
+        has_image = self._sandbox.name != "bubblewrap"
+        return Indexes(self._spec, self._upstream({}), self._sandbox) if has_image else None
 
     @cached_property
     def _tools_proxy(self) -> str | None:

@@ -1,6 +1,8 @@
 import pytest
 import yaml
 
+from pytest_retort.sandboxes.bubblewrap import Bubblewrap
+from pytest_retort.values.cell import SandboxSettings
 from tests.support.commands import retort
 from tests.support.hermetic import no_agents, real_agents
 from tests.support.project import Project
@@ -39,6 +41,8 @@ def test_init_writes_a_matrix_that_the_doctor_passes(
     matrix = yaml.safe_load((tmp_path / "retort.yaml").read_text())
     assert matrix["factors"]["agent"] == agent
     assert matrix["limits"]["total_cost_usd"] == 1
+    can_seal = not Bubblewrap().problem(SandboxSettings())
+    assert matrix.get("network") == ("packages" if can_seal else None)
     assert "paid by an API key" in retort("doctor", "retort.yaml").out
 
 

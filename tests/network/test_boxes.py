@@ -8,8 +8,10 @@ from dataclasses import replace
 
 import pytest
 
+from pytest_retort.agents.anthropic import Anthropic
 from pytest_retort.agents.command import Command
 from pytest_retort.errors import BenchError
+from pytest_retort.network.indexes import Question
 from pytest_retort.network.proxy import Proxy
 from pytest_retort.testing import Fail, ModelServer, Say
 from pytest_retort.testing.trial import trial
@@ -21,6 +23,7 @@ from pytest_retort.workspace import indexes
 from tests.support.agent_cells import cell_for, counts, served_counts
 from tests.support.boxes import SANDBOXES
 from tests.support.docker_engine import IMAGE, docker_engine, docker_host  # noqa: F401
+from tests.support.hermetic import refusing_url
 from tests.support.programs import need
 from tests.support.servers import web_server
 
@@ -149,6 +152,19 @@ def test_who_reaches_the_index_and_who_the_allowed_host(bubblewrap, mode, agents
                 assert json.loads(scoring.run(command).stdout) == [200, "no route"]
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("docker_engine", "no_other_index")
+def test_an_index_that_only_an_image_names_is_not_the_users_own(monkeypatch):
+    with web_server() as site:
+        question = Question("npm", f"test -e /.retort && echo {site.url}", "(http.*)")
+        monkeypatch.setattr(indexes, "QUESTIONS", (question,))
+        command = python(f"say(get('{site.url}'), by_proxy('{site.url}'))")
+        with agent(command, SANDBOXES["docker"], Network(mode="packages")) as run:
+            assert said(run.run()) == ["no route", 403]
+            assert run.workspace.seal._images_indexes.known() == (parse_host(site.host),)
+    assert not site.seen
+
+
 def test_a_proxy_that_breaks_makes_an_error_and_opens_nothing(bubblewrap, monkeypatch):
     monkeypatch.setattr(Proxy, "_admit", None)
     with web_server(address="127.0.0.2") as site:
@@ -195,6 +211,14 @@ def test_any_command_is_limited_and_judged_at_the_gateway(
             attempt = run.run()
     assert attempt.ending == ending, attempt.detail
     assert (attempt.usage.turns or 0) == len(server.replies()) <= 2
+
+
+def test_our_own_agent_soon_gives_up_on_a_server_that_the_gateway_cannot_reach(bubblewrap):
+    settings = {"base_url": refusing_url(), "model": "claude-opus-5", "cell": {"network": SEALED}}
+    with trial(Anthropic(), cell_for(Anthropic(), **settings), sandbox=bubblewrap) as run:
+        attempt = run.run()
+        tries = (run.folder / "gateway.jsonl").read_text().splitlines()
+    assert (attempt.ending, len(tries)) == (Ending.OUTAGE, 2), attempt.detail
 
 
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId>

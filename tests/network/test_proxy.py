@@ -58,8 +58,10 @@ def test_an_allowed_name_that_leads_to_this_machine_needs_its_address_named(name
     names.known["site.test"] = "127.0.0.1"
     with web_server() as site:
         url = f"http://site.test:{site.port}/"
-        with proxy_for("*.test") as proxy:
-            assert "private address" in proxy.client.get(url).text
+        for refuse in (proxy_for("*.test"), proxy_for(is_images_index=lambda host: True)):
+            with refuse as proxy:
+                assert "private address" in proxy.client.get(url).text
+        assert file_hosts(Index("npm", url), Upstream({}), public=True) == ()
         assert not site.seen
         for permit in (proxy_for("*.test", site.host), proxy_for(is_index=lambda host: True)):
             with permit as proxy:

@@ -86,7 +86,7 @@ def profile_secrets(cell: Cell) -> dict[str, str]:
     envs = [cell.profile.env]
     if cell.own_tooling:
         envs += [server.env for server in cell.own_tooling.mcp_servers]
-    secrets = dict(cell.profile.outside_secrets or {})
+    secrets = {f"real {name}": key for name, key in (cell.profile.outside_secrets or {}).items()}
     borrowed = list(cell.profile.pass_env)
     for name, value in (item for env in envs for item in env.items()):
         borrowed += _VARIABLE.findall(value)

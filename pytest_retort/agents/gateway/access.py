@@ -102,9 +102,11 @@ class Direct:
 
     @classmethod
     def to(cls, profile: Profile, *urls: str | None) -> Direct:
-        """These, and the model servers that the profile names."""
+        """These, and the servers that the profile names; else the providers whose keys it has."""
         env = profile_env(profile)
         named = [value for name, value in env.items() if _URL_VARIABLE.search(name)]
+        if not (urls or named or profile.base_url):
+            named = [usual.url for usual in APIS.values() if env.keys() & set(usual.key_variables)]
         return cls(hosts=hosts_of([*urls, fill(profile.base_url or ""), *named]))
 
 

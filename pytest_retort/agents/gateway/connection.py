@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from pytest_retort.agents.costs.prices import overrides_of, price_of
 from pytest_retort.agents.driving.environment import fill, profile_env, profile_problem
 from pytest_retort.agents.driving.limits import USED_UP_BY_RETRIES, spent
-from pytest_retort.agents.gateway.access import Direct, ThroughGateway
+from pytest_retort.agents.gateway.access import NO_KEY, Direct, ThroughGateway
 from pytest_retort.agents.gateway.log import combined
 from pytest_retort.agents.logs.credit import credited
 from pytest_retort.agents.logs.errors import ended_by
@@ -66,6 +66,7 @@ def connected(
 ) -> Iterator[Connection]:
     """`folder` is the run's. On an open network, most agents get a plain box."""
     seal, access, own_env = workspace.seal, agent.model_access(cell), profile_env(cell.profile)
+    withhold_keys(agent, cell, workspace)
     gateway, meter, env = None, None, {}
     hosts = access.hosts if isinstance(access, Direct) else ()
     with ExitStack() as stack:
@@ -87,6 +88,12 @@ def connected(
         yield Connection(agent=agent, job=job, gateway=gateway, meter=meter)
 
 
+def withhold_keys(agent: Agent, cell: Cell, workspace: Workspace) -> None:
+    """From every later box under its seal, though the task may ask for them."""
+    if workspace.seal and isinstance(access := agent.model_access(cell), ThroughGateway):
+        workspace.seal.stand_ins = access.stand_ins(NO_KEY)
+
+
 def _gateway(
     access: ThroughGateway, cell: Cell, folder: Path, *, sealed: bool
 ) -> tuple[Gateway, CellMeter]:
@@ -104,8 +111,6 @@ def _gateway(
 
 def _without_keys(workspace: Workspace, stand_ins: Mapping[str, str]) -> Workspace:
     """A task or an MCP server may have asked for the key too."""
-    if workspace.seal:  # and the scoring boxes
-        workspace.seal.stand_ins = stand_ins
     servers = tuple(
         replace(server, env=replaced({k: fill(v) for k, v in server.env.items()}, stand_ins))
         for server in workspace.mcp_servers

@@ -94,6 +94,8 @@ def _from_answer(error: Any) -> RequestFailed:
     response = getattr(error, "response", None)
     if response is None:
         return request_failure(details)
+    if (response.status_code, details.get("type")) == (502, "refused"):  # by our gateway
+        return RequestFailed(provider_error(None, str(details["message"])), unreachable=True)
     after = response.headers.get("retry-after", "")
     wait = float(after) if re.fullmatch(r"\d{1,9}(\.\d+)?", after) else None
     return request_failure(details, response.status_code, wait)
