@@ -25,6 +25,7 @@ from pytest_retort.agents.logs.codex import CodexLog, Rollouts
 from pytest_retort.agents.logs.events import Event, amount, parse, text
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.agents.protocol import Agent, Job
+from pytest_retort.errors import SettingRefused
 from pytest_retort.values.cell import Cell
 
 KEY = "CODEX_API_KEY"
@@ -62,6 +63,16 @@ class Codex(CliAgent):
         model = canonical_model(cell.model or "gpt-6")
         listed = (levels for models, levels in EFFORTS.items() if re.match(models, model))
         return next(listed, self.efforts[:-1])
+
+    def resolve(self, cell: Cell) -> Cell:
+        servers = cell.task.container.mcp_servers if cell.task.container else ()
+        if any(server.transport == "sse" for server in servers):
+            raise SettingRefused(
+                "agent",
+                f"Codex cannot use the MCP server of {cell.task.name}: its transport is sse.",
+                cure="Skip that task, or `exclude` it for this agent.",
+            )
+        return super().resolve(cell)
 
     def payer(self, cell: Cell) -> Payer:
         profile = cell.profile

@@ -12,7 +12,7 @@ from signal import SIGTERM
 from typing import Any
 
 from pytest_retort.agents.addons import install_addon
-from pytest_retort.agents.driving.environment import mcp_entry
+from pytest_retort.agents.driving.environment import mcp_entry, mcp_transport
 from pytest_retort.agents.driving.invocation import Invocation
 from pytest_retort.agents.driving.login import private_config
 from pytest_retort.agents.driving.routes import KEY, RoutedCli
@@ -21,7 +21,7 @@ from pytest_retort.agents.logs.hermes import HermesLog
 from pytest_retort.agents.openai import OpenAI
 from pytest_retort.agents.protocol import Agent, Job
 from pytest_retort.errors import SettingRefused
-from pytest_retort.values.cell import Cell
+from pytest_retort.values.cell import Cell, McpServer
 
 LEAST_CONTEXT = 64_000  # tokens: it takes no smaller context, and compresses none
 SMALL_CONTEXT, LEAST_THRESHOLD = 512_000, 0.75  # below the one, it raises a threshold to the other
@@ -96,7 +96,7 @@ class Hermes(RoutedCli):
                 "home_mode": "real",
                 "shell_init_files": [str(plugin / "shell.sh")],
             },
-            "mcp_servers": {server.name: mcp_entry(server) for server in work.mcp_servers},
+            "mcp_servers": {server.name: _mcp_server(server) for server in work.mcp_servers},
             **({"agent": {"disabled_toolsets": WEB_TOOLSETS}} if work.seal else {}),
             "mcp_discovery_timeout": 60,
             # No downloads, and no requests after the work: its memories would not be kept.
@@ -125,6 +125,10 @@ def _threshold(cell: Cell) -> float | None:
             cure=f"Give a number from {least:g} to under 1, or a larger `context_length`.",
         )
     return threshold
+
+
+def _mcp_server(server: McpServer) -> dict[str, Any]:
+    return mcp_entry(server) | ({"transport": "sse"} if mcp_transport(server) == "sse" else {})
 
 
 def pytest_retort_agents() -> list[Agent]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 
 from pytest_retort.agents.driving.exit_note import exit_note
 from pytest_retort.agents.logs.files import MOST_BYTES
 from pytest_retort.errors import BadInput, BenchError
 from pytest_retort.launch.context import RunContext
+from pytest_retort.launch.journal import Journal
 from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.attempt import Ending
 from pytest_retort.values.cell import Cell
@@ -17,25 +19,33 @@ from pytest_retort.workspace.containers.layout import ContainerWorkspace
 from pytest_retort.workspace.containers.provision import engine_of
 
 
-def release_container(cell: Cell, folder: RunFolder, context: RunContext) -> None:
+def release_container(cell: Cell, folder: RunFolder, context: RunContext) -> bool:
     """Remove it, unless it holds finished work with no verdict. `retort clean` finds any left."""
     if not cell.task.container or context.keep_workspaces:
-        return
+        return False
     with suppress(BadInput, BenchError):
         if not (folder.record.exists() and _awaits_score(folder)):
             engine_of(context.registry.sandbox_for(cell)).remove_container(folder.path.name)
             context.workspace_folders(folder.path.name).remove()
+            return True
+    return False
+
+
+def leave_container(workspace: ContainerWorkspace, context: RunContext, journal: Journal) -> None:
+    """At the end of its launch, it is removed or else stopped."""
+    if journal.has_unarchived_work or not release_container(journal.cell, journal.folder, context):
+        with suppress(BenchError):  # it stops by itself when we hang up
+            workspace.container.stop()
 
 
 def fetch_agent_notes(workspace: ContainerWorkspace) -> None:
     """How the agent ended and what it spent, for one whose end nobody saw."""
-    root = workspace.spec.root
-    names = [
-        PurePosixPath(path.relative_to(root)) for path in (exit_note(root), workspace.spec.tmp)
-    ]
-    workspace.container.copy_out(
-        PurePosixPath(root), root, only=names, max_file_bytes=MOST_BYTES, max_bytes=20 * MOST_BYTES
+    root, tmp = workspace.spec.root, workspace.spec.tmp
+    copy = partial(
+        workspace.container.copy_out, max_file_bytes=MOST_BYTES, max_bytes=20 * MOST_BYTES
     )
+    copy(PurePosixPath(root), root, only=[PurePosixPath(exit_note(root).name)])
+    copy(PurePosixPath(tmp), tmp)
 
 
 def _awaits_score(folder: RunFolder) -> bool:

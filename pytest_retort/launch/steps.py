@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from pytest_retort.agents.gateway.connection import connected
 from pytest_retort.errors import BenchError
-from pytest_retort.launch.containers import release_container
+from pytest_retort.launch.containers import leave_container
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.journal import Journal
 from pytest_retort.launch.machine import MachineWatch
@@ -25,6 +25,7 @@ from pytest_retort.values.cell import Cell, Limits
 from pytest_retort.values.verdict import SCORED_ENDINGS
 from pytest_retort.workspace.archive import MAX_FILE_BYTES, restore_work
 from pytest_retort.workspace.containers.archive import restore_changes
+from pytest_retort.workspace.containers.layout import ContainerWorkspace
 from pytest_retort.workspace.containers.provision import provisioned_container
 from pytest_retort.workspace.layout import Workspace
 from pytest_retort.workspace.prompt import second_try_note
@@ -114,9 +115,10 @@ def provision_for_agent(cell: Cell, context: RunContext, journal: Journal) -> It
                     refused_hosts=dict(workspace.seal.refused)
                 )  # those of its scoring too
     finally:
+        if isinstance(journal.workspace, ContainerWorkspace):
+            leave_container(journal.workspace, context, journal)
         if not context.keep_workspaces and not journal.has_unarchived_work:
             folders.remove()
-            release_container(cell, journal.folder, context)
 
 
 def run_agent(cell: Cell, workspace: Workspace, context: RunContext, journal: Journal) -> Attempt:

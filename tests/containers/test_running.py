@@ -32,13 +32,13 @@ def test_the_oracle_passes_and_doing_nothing_fails(project, monkeypatch):
     mended, idle = (row for row in project.rows() if row["task"] == "mend")
     mended, idle = (mended, idle) if mended["reward"] else (idle, mended)
     patch = (project.folder(mended) / "work.patch").read_text()
-    assert "-echo $(($1 - $2))\n+echo $(($1 + $2))" in patch and "--- a/notes.bak" in patch
+    assert "-echo $(($1 - $2))\n+echo $(($1 + $2))" in patch and "--- a/old/notes" in patch
     assert "check.sh ended badly" in project.retort("show", idle["id"]).output
 
     # With harder tests: what the archive holds is judged anew, and what it lacks is not.
     for name in ("mend", "server", "outside"):
         (project.path / "suite" / name / "tests/test.sh").write_text(f"{PLAIN_VERIFIER}\n")
-    (project.path / "suite/mend/tests/check.sh").write_text("[ ! -e notes.bak ]; grep -q x sum.sh")
+    (project.path / "suite/mend/tests/check.sh").write_text("[ ! -e old ]; grep -q x sum.sh")
     chosen = ("--task", "mend", "--task", "server", "--task", "outside")
     said = project.retort("rescore", *chosen, "--where", "agent=reference", "--format", "json")
     rows = json.loads(said.output[: said.output.rindex("}") + 1])["runs"]

@@ -53,10 +53,11 @@ TASKS = {
         "check": '[ "$(stat -c %U:%a /etc/deploy.conf)" = deploy:600 ]',
     },
     "mend": {
-        "prompt": "Mend sum.sh, and delete the file that it no longer needs.",
-        "build": "RUN echo 'echo $(($1 - $2))' > sum.sh && echo old > notes.bak",
-        "solve": "sed -i 's/ - / + /' sum.sh; rm notes.bak",
-        "check": '[ "$(bash /app/sum.sh 2 3)" = 5 ]; [ ! -e /app/notes.bak ]',
+        "prompt": "Mend sum.sh, and delete the folder that it no longer needs.",
+        "build": "RUN echo 'echo $(($1 - $2))' > sum.sh && mkdir old && echo a > old/notes",
+        "solve": "cp -p sum.sh /dev/shm; sed -i 's/ - / + /' sum.sh\n"
+        "touch -r /dev/shm/sum.sh sum.sh; rm -r old",
+        "check": '[ "$(bash /app/sum.sh 2 3)" = 5 ]; [ ! -e /app/old ]',
     },
     "own-user": {
         "prompt": "Write your user's name and $FLAVOUR into the file `who`, where you start.",

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from pytest_retort.sandboxes.protocol import Mount
-from pytest_retort.values.cell import Cell, McpServer, Profile
+from pytest_retort.values.cell import Cell, ContainerMcpServer, McpServer, Profile
 from pytest_retort.workspace.layout import Workspace
 
 if TYPE_CHECKING:
@@ -121,13 +121,13 @@ def expose_loopback(job: Job, env: Mapping[str, str], *urls: str | None) -> None
     """Let the box reach the servers on this machine that the agent is pointed at."""
     if job.workspace.seal:  # which has exposed all that is allowed
         return
-    ports = {_loopback_port(url) for url in (*env.values(), *urls) if url}
+    ports = {loopback_port(url) for url in (*env.values(), *urls) if url}
     for port in ports:
         if port is not None:
             job.box.expose(port)
 
 
-def _loopback_port(url: str) -> int | None:
+def loopback_port(url: str) -> int | None:
     try:
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https"):
@@ -147,9 +147,21 @@ def write_mcp_config(workspace: Workspace, folder: Path) -> Path:
 
 def mcp_servers(workspace: Workspace) -> dict[str, Any]:
     return {
-        server.name: {"type": "http" if server.url else "stdio", **mcp_entry(server)}
+        server.name: {"type": mcp_transport(server), **mcp_entry(server)}
         for server in workspace.mcp_servers
     }
+
+
+def mcp_transport(server: McpServer) -> str:
+    if isinstance(server, ContainerMcpServer):
+        return server.transport
+    return "http" if server.url else "stdio"
+
+
+def users_mcp_urls(workspace: Workspace) -> list[str]:
+    """A task's own are not among them: they open no way to this machine, or through a seal."""
+    servers = (s for s in workspace.mcp_servers if not isinstance(s, ContainerMcpServer))
+    return [fill(server.url) for server in servers if server.url]
 
 
 def mcp_entry(server: McpServer) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pytest_retort.agents.costs.prices import overrides_of, price_of
-from pytest_retort.agents.driving.environment import expose_loopback, link_mounts
+from pytest_retort.agents.driving.environment import expose_loopback, link_mounts, users_mcp_urls
 from pytest_retort.agents.driving.exit_note import (
     EXIT_NOTE_VARIABLE,
     ended_by_itself,
@@ -55,8 +55,7 @@ def run_invocation(
     job: Job, invocation: Invocation, reader: LogReader, redactor: Redactor
 ) -> Attempt:
     link_mounts(job)
-    mcp_urls = [server.url for server in job.workspace.mcp_servers]
-    expose_loopback(job, invocation.env, *invocation.urls, *mcp_urls)
+    expose_loopback(job, invocation.env, *invocation.urls, *users_mcp_urls(job.workspace))
     price_of(job.cell.model, overrides_of(job.cell))  # loads the price list, outside the clock
     return _AgentRun(job, invocation, reader, redactor).run()
 

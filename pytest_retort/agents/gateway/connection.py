@@ -10,7 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pytest_retort.agents.costs.prices import overrides_of, price_of
-from pytest_retort.agents.driving.environment import fill, profile_env, profile_problem
+from pytest_retort.agents.driving.environment import (
+    fill,
+    profile_env,
+    profile_problem,
+    users_mcp_urls,
+)
 from pytest_retort.agents.driving.limits import USED_UP_BY_RETRIES, spent
 from pytest_retort.agents.gateway.access import NO_KEY, Direct, ThroughGateway
 from pytest_retort.agents.gateway.log import combined
@@ -81,7 +86,7 @@ def connected(
             cell = _without_proxies(cell)
         elif env:
             cell = replace(cell, profile=replace(cell.profile, env={**cell.profile.env, **env}))
-        hosts += hosts_of(fill(server.url or "") for server in workspace.mcp_servers)
+        hosts += hosts_of(users_mcp_urls(workspace))
         way = AgentWay(hosts=hosts, env=own_env)
         box: Box = stack.enter_context(workspace.open(mounts=mounts, agent=way))
         job = Job(cell=cell, workspace=workspace, box=box, folder=folder)

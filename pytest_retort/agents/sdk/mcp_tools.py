@@ -9,14 +9,16 @@ from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
+from urllib.parse import urlsplit
 
 import anyio
 from mcp import types
 from mcp.client.session import ClientSession
+from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 
-from pytest_retort.agents.driving.environment import mcp_entry
+from pytest_retort.agents.driving.environment import loopback_port, mcp_entry, mcp_transport
 from pytest_retort.agents.logs.errors import brief
 from pytest_retort.agents.logs.events import Event, text
 from pytest_retort.agents.sdk.conversation import ToolResult, ToolSpec
@@ -30,7 +32,7 @@ from pytest_retort.agents.sdk.tools import (
 )
 from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.protocol import Box
-from pytest_retort.values.cell import McpServer
+from pytest_retort.values.cell import ContainerMcpServer, McpServer
 
 START_SECONDS = 60
 LONGEST_NAME = 64  # that the APIs take
@@ -44,9 +46,7 @@ async def mcp_tools(
     """Raises BenchError if the server does not start."""
     entry = mcp_entry(server)
     said: list[PipeReader] = []
-    transport: Any = (
-        streamable_http_client(entry["url"]) if server.url else _stdio(entry, box, env, said)
-    )
+    transport: Any = _over_http(server, box) if server.url else _stdio(entry, box, env, said)
     tools = None
     try:
         async with transport as (incoming, outgoing), ClientSession(incoming, outgoing) as session:
@@ -59,6 +59,15 @@ async def mcp_tools(
             errors = "".join(drain.so_far().text() for drain in said)[-1000:]
             why = brief(errors or repr(error))
             raise BenchError(f"the MCP server {server.name} did not start: {why}") from error
+
+
+def _over_http(server: McpServer, box: Box) -> Any:
+    url = mcp_entry(server)["url"]
+    if isinstance(server, ContainerMcpServer):
+        if (port := loopback_port(url)) is None:  # we would connect from outside its container
+            raise BenchError(f"the MCP server {server.name} is not in the task's container")
+        url = urlsplit(url)._replace(netloc=f"127.0.0.1:{box.reach(port)}").geturl()
+    return sse_client(url) if mcp_transport(server) == "sse" else streamable_http_client(url)
 
 
 async def _listed(session: ClientSession) -> AsyncIterator[types.Tool]:

@@ -32,7 +32,8 @@ class VerifierRun:
 
 
 def run_verifier(cell: Cell, workspace: ContainerWorkspace) -> VerifierRun:
-    task, changes = container_task(cell), workspace.container.changes()
+    task, has_tests = container_task(cell), workspace.shell(f"[ ! -e {TESTS} ] || echo yes")
+    changes = workspace.container.changes() if has_tests else {}  # which is slow
     added = [path for path in changes if changes[path] == "added" and path.is_relative_to(TESTS)]
     workspace.shell(CLEAR, *(path for path in added if path.parent not in added))
     put_in(workspace, task.verifier, TESTS)

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.task_container import Change
@@ -21,16 +22,22 @@ from pytest_retort.workspace.archive import (
     restore_files,
     ways_poorer,
 )
+from pytest_retort.workspace.containers.fresh import fresh_container
 from pytest_retort.workspace.containers.layout import ContainerWorkspace
-from pytest_retort.workspace.containers.scripts import LOGS, SOLUTION
+from pytest_retort.workspace.containers.scripts import LOGS, SOLUTION, STARTED
 from pytest_retort.workspace.copying import copy_entry, tree_files
 
 RECORD = "container.json"
 PATHS_LISTED = 200
+LIMITS: dict[str, Any] = {"max_file_bytes": MAX_FILE_BYTES, "max_bytes": MAX_ARCHIVE_BYTES}
 CACHES = {"__pycache__", ".cache", ".pytest_cache"}
 INSTALLED = {".git", "node_modules", "site-packages"}
 # Where the working folder is / itself, these hold what a package manager did.
 SYSTEM = {"bin", "boot", "dev", "lib", "lib64", "proc", "run", "sbin", "sys", "usr", "var"}
+WRITTEN = f"""
+find "$1" -xdev -type f -cnewer {STARTED} -print0 2>/dev/null ||
+    find "$1" -xdev -type f -newer {STARTED} -print0 2>/dev/null || true
+"""
 RIGHTS = 'cd "$1" && xargs -0 stat -c "%a %u" -- | sort -u || echo unknown'
 DRAFT = PurePosixPath("/logs/agent/restoring")
 RESTORE = f'cd "$1" && {{ xargs -0 rm -rf -- 2>/dev/null; cp -RP {DRAFT}/. .; }}'
@@ -67,7 +74,7 @@ def take_changes(workspace: ContainerWorkspace) -> ContainerRecord:
     """Into `workspace.path`; and those files as the image has them, into the baseline."""
     folder, container = workspace.folder, workspace.container
     running = None if workspace.was_stopped else tuple(workspace.left_running())
-    changed = _leaves(container.changes(), folder)
+    changed = _leaves({**_written_since_start(workspace), **container.changes()}, folder)
     inside = {
         path.relative_to(folder): change
         for path, change in changed.items()
@@ -77,7 +84,7 @@ def take_changes(workspace: ContainerWorkspace) -> ContainerRecord:
     workspace.path.mkdir()
     present = [path for path in inside if inside[path] != "deleted"]
     left = _copy_out(workspace, present, workspace.path)
-    if originals := [p for p in inside if inside[p] != "added" and str(p) not in left]:
+    if originals := {p: how for p, how in inside.items() if how != "added" and str(p) not in left}:
         _add_originals(workspace, originals)
     others = {*changed} - {folder / path for path in inside} | {folder / name for name in left}
     listed = (*_odd_rights(workspace, present), *sorted(map(str, others))[:PATHS_LISTED])
@@ -106,6 +113,18 @@ def archive_shortfalls(run_folder: Path, secrets: Iterable[str]) -> list[str]:
         *ways_poorer(run_folder, secrets),
         *(f"the archive lacks {path}" for path in lacking if not CACHES & {*Path(path).parts}),
     ]
+
+
+def _written_since_start(workspace: ContainerWorkspace) -> dict[PurePosixPath, Change]:
+    """The engine overlooks a file whose size, and time to the second, are as in the image."""
+    if not workspace.folder.name:  # all of / is too much to walk twice
+        return {}
+    paths = map(PurePosixPath, workspace.shell(WRITTEN, workspace.folder).split("\0"))
+    return {
+        path: "changed"
+        for path in paths
+        if path.is_relative_to(workspace.folder) and not path.is_relative_to(workspace.spec.root)
+    }
 
 
 def _leaves(
@@ -138,28 +157,29 @@ def _odd_rights(workspace: ContainerWorkspace, paths: list[PurePosixPath]) -> li
 def _copy_out(
     workspace: ContainerWorkspace, paths: list[PurePosixPath], target: Path
 ) -> dict[str, str]:
-    if not paths:
-        return {}
-    return workspace.container.copy_out(
-        workspace.folder,
-        target,
-        only=paths,
-        max_file_bytes=MAX_FILE_BYTES,
-        max_bytes=MAX_ARCHIVE_BYTES,
+    return (
+        workspace.container.copy_out(workspace.folder, target, only=paths, **LIMITS)
+        if paths
+        else {}
     )
 
 
-def _add_originals(workspace: ContainerWorkspace, paths: list[PurePosixPath]) -> None:
-    """From a second container, which only lends its files. What was laid over them stays."""
-    engine = workspace.engine
-    spec = replace(workspace.spec, run_id=f"{workspace.spec.run_id}-image", mounts=(), routed=False)
-    engine.remove_container(spec.run_id)  # one that a killed process left
-    try:
-        fresh = replace(workspace, container=engine.create_container(spec, workspace.image))
-        with tempfile.TemporaryDirectory(prefix="retort-") as copy:
-            _copy_out(fresh, paths, Path(copy))
-            for file in tree_files(Path(copy)):
-                if not os.path.lexists(workspace.baseline / file):
-                    copy_entry(Path(copy), workspace.baseline, file)
-    finally:
-        engine.remove_container(spec.run_id)
+def _add_originals(workspace: ContainerWorkspace, changed: Mapping[PurePosixPath, Change]) -> None:
+    """Files that were laid over the image's are in the baseline already, and stay."""
+    spec = replace(workspace.spec, mounts=())
+    with (
+        fresh_container(workspace.engine, workspace.image, spec) as fresh,
+        tempfile.TemporaryDirectory(prefix="retort-") as name,
+    ):
+        copy = Path(name)
+        _copy_out(replace(workspace, container=fresh), list(changed), copy)
+        for path in changed:
+            if (
+                changed[path] == "deleted"
+                and not (copy / path).is_symlink()
+                and (copy / path).is_dir()
+            ):
+                fresh.copy_out(workspace.folder / path, copy / path, **LIMITS)
+        for file in tree_files(copy):
+            if not os.path.lexists(workspace.baseline / file):
+                copy_entry(copy, workspace.baseline, file)

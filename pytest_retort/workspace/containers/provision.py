@@ -12,6 +12,7 @@ from pytest_retort.sandboxes.protocol import BoxSpec, Mount, Sandbox
 from pytest_retort.sandboxes.task_container import Image, RunsContainers, TaskContainer
 from pytest_retort.values.cell import Cell, ContainerMcpServer, sandbox_of
 from pytest_retort.values.container import ContainerTask, ImageSource
+from pytest_retort.workspace.containers.fresh import FreshContainers
 from pytest_retort.workspace.containers.layout import ContainerWorkspace, SameContainer
 from pytest_retort.workspace.containers.skills import skills_note
 from pytest_retort.workspace.containers.start_up import healthy, start
@@ -19,6 +20,7 @@ from pytest_retort.workspace.containers.variables import filled
 from pytest_retort.workspace.copying import lay_over
 from pytest_retort.workspace.places import Folders, make_parent, sweep
 from pytest_retort.workspace.provision import NoLanguage, passed_variables
+from pytest_retort.workspace.seal import Seal, network_in_force
 from pytest_retort.workspace.tools.protocol import Tool
 
 _failed_images: dict[ImageSource, BenchError] = {}  # so that each replicate does not wait anew
@@ -46,16 +48,16 @@ def provisioned_container(
     feedback: str = "",
     keep: bool = False,
 ) -> Iterator[ContainerWorkspace]:
-    """With `keep`, it is for paid work: it is only stopped, and the caller removes it."""
+    """With `keep`, it is for paid work: the caller stops or removes it."""
     task, engine = container_task(cell), engine_of(sandbox)
     image = _ready_image(engine, task.image)
     make_parent(place.parent)
     sweep(place.parent)
-    with ExitStack() as stack:
-        unpaid = stack.enter_context(ExitStack())
-        unpaid.enter_context(place.disposable())
+    with ExitStack() as unpaid:
+        marker = unpaid.enter_context(ExitStack())
+        marker.enter_context(place.disposable())
         unpaid.callback(place.remove)
-        spec = _box_spec(cell, place, image, tool)
+        spec = _box_spec(cell, place, sandbox, image, tool)
         unpaid.callback(engine.remove_container, place.run_id)
         container = engine.create_container(replace(spec, mounts=(*spec.mounts, *mounts)), image)
         workspace = _workspace(cell, place, spec, sandbox, container, image)
@@ -75,8 +77,8 @@ def provisioned_container(
             tooling_paths=tool.paths,
         )
         if keep:
+            marker.close()
             unpaid.pop_all()
-            stack.callback(container.stop)
         yield workspace
 
 
@@ -92,7 +94,7 @@ def kept_container(
     try:
         image = _ready_image(engine, container_task(cell).image)
         make_parent(place.parent)
-        spec = _box_spec(cell, place, image, Tool())
+        spec = _box_spec(cell, place, sandbox, image, Tool())
         yield replace(_workspace(cell, place, spec, sandbox, container, image), was_stopped=True)
     finally:
         container.stop()
@@ -107,7 +109,7 @@ def _ready_image(engine: RunsContainers, source: ImageSource) -> Image:
     raise BenchError(str(_failed_images[source]))
 
 
-def _box_spec(cell: Cell, place: Folders, image: Image, tool: Tool) -> BoxSpec:
+def _box_spec(cell: Cell, place: Folders, sandbox: Sandbox, image: Image, tool: Tool) -> BoxSpec:
     task, root, tooling = container_task(cell), place.root, tool.environment()
     for folder in (place.work, place.baseline, root / "tmp", root / "home"):
         folder.mkdir(parents=True, exist_ok=True)
@@ -120,7 +122,8 @@ def _box_spec(cell: Cell, place: Folders, image: Image, tool: Tool) -> BoxSpec:
         env={**tooling.env, **passed_variables(cell.task), **filled(task.env, cell)},
         path=tooling.path,
         mounts=tooling.mounts,
-        settings=sandbox_of(cell.task, cell.sandbox),
+        routed=network_in_force(cell, sandbox).is_open,
+        settings=replace(sandbox_of(cell.task, cell.sandbox), image=image.id),
     )
 
 
@@ -132,6 +135,9 @@ def _workspace(
     container: TaskContainer,
     image: Image,
 ) -> ContainerWorkspace:
+    engine, network = engine_of(sandbox), network_in_force(cell, sandbox)
+    # Without the task's variables: an index or a proxy that they name is not the user's own.
+    seal = Seal(network, FreshContainers(engine, image), replace(spec, env={}))
     return ContainerWorkspace(
         path=place.work,
         prompt=cell.task.prompt,
@@ -142,7 +148,8 @@ def _workspace(
         spec=spec,
         cache=spec.tmp,
         container=container,
-        engine=engine_of(sandbox),
+        seal=None if network.is_open else seal,
+        engine=engine,
         image=image,
     )
 

@@ -13,6 +13,7 @@ from pytest_retort.workspace.containers.layout import ContainerWorkspace
 from pytest_retort.workspace.containers.variables import filled
 
 SOLUTION, TESTS, LOGS = map(PurePosixPath, ("/solution", "/tests", "/logs"))
+STARTED = LOGS / ".started"  # as old as the container
 MOST_OUTPUT = 1_000_000  # bytes, from its end
 # Into a file, so that a server which it leaves running has somewhere to write.
 _RUN = f'"$0" >"$1" 2>&1 </dev/null; code=$?; tail -c {MOST_OUTPUT} "$1"; exit $code'

@@ -8,10 +8,10 @@ from dataclasses import replace
 from pytest_retort.errors import BenchError
 from pytest_retort.values.container import ContainerTask, HealthCheck
 from pytest_retort.workspace.containers.layout import LIST_PROCESSES, ContainerWorkspace
-from pytest_retort.workspace.containers.scripts import LOGS
+from pytest_retort.workspace.containers.scripts import LOGS, STARTED
 
 ENTRY_POINT_SECONDS = 30
-MAKE_FOLDERS = 'mkdir -p "$@" && shift && chmod 777 "$@"'
+MAKE_FOLDERS = f'mkdir -p "$@" && chmod 777 "$@" && {{ [ -e {STARTED} ] || : >{STARTED}; }}'
 # The entry point gets a command that says it was reached. One that never runs it gets its time.
 RUN_ENTRY_POINT = f"""
 reached={LOGS}/artifacts/.reached
@@ -29,7 +29,7 @@ rm -f $reached $reached.log
 def start(workspace: ContainerWorkspace) -> None:
     """Make its folders, and start the image's entry point."""
     logs = [LOGS / name for name in ("agent", "verifier", "artifacts")]
-    workspace.shell(MAKE_FOLDERS, workspace.folder, *logs)
+    workspace.shell(MAKE_FOLDERS, *logs)
     if entry_point := workspace.image.entrypoint:
         workspace.shell(RUN_ENTRY_POINT, workspace.image.workdir, *entry_point, user=None)
 
