@@ -19,6 +19,7 @@ COMMANDS = {
     "show": ("show", "print one run: figures, requirements, files and condensed log"),
     "rescore": ("rescore", "score archived work again, calling no agent"),
     "import": ("import_", "merge result folders, or adrianco/retort's results, into the store"),
+    "clean": ("clean", "list and remove left containers, images, workspaces and old caches"),
     "export": ("export", "write the runs as CSV or JSON"),
     "leaderboard": ("leaderboard", "rank the stacks over the tasks that they share"),
     "records": ("records", "the fastest and slowest pass of each task"),

@@ -24,7 +24,7 @@ def release_container(cell: Cell, folder: RunFolder, context: RunContext) -> boo
     if not cell.task.container or context.keep_workspaces:
         return False
     with suppress(BadInput, BenchError):
-        if not (folder.record.exists() and _awaits_score(folder)):
+        if not (folder.record.exists() and awaits_score(folder)):
             engine_of(context.registry.sandbox_for(cell)).remove_container(folder.path.name)
             context.workspace_folders(folder.path.name).remove()
             return True
@@ -48,7 +48,7 @@ def fetch_agent_notes(workspace: ContainerWorkspace) -> None:
     copy(PurePosixPath(tmp), tmp)
 
 
-def _awaits_score(folder: RunFolder) -> bool:
+def awaits_score(folder: RunFolder) -> bool:
     launch, scores = folder.launch(), folder.scores()
     if launch.result is None:
         return True

@@ -14,7 +14,7 @@ from typing import IO
 from pytest_retort.digests import digest
 from pytest_retort.errors import BenchError, without_logins
 from pytest_retort.git import plain_git, users_git
-from pytest_retort.locks import hold
+from pytest_retort.locks import hold, use
 from pytest_retort.process import Finished
 from pytest_retort.trees import remove
 
@@ -27,9 +27,11 @@ class GitFailed(BenchError):
 
 
 def cache_root() -> Path:
-    if folder := os.environ.get("RETORT_CACHE"):
-        return Path(folder).expanduser().absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pytest-retort"
+    """From now on `retort clean` leaves it alone, for as long as this process lives."""
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pytest-retort"
+    folder = Path(os.environ.get("RETORT_CACHE") or usual).expanduser().absolute()
+    use(folder)
+    return folder
 
 
 def output_of(result: Finished) -> str:

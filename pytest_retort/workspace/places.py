@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pytest_retort.errors import BenchError
-from pytest_retort.locks import hold, is_abandoned
+from pytest_retort.locks import hold, is_abandoned, use
 from pytest_retort.trees import remove
 
 # Below the range that the system hands out, so no passing connection takes a cell's port.
@@ -75,6 +75,7 @@ def make_parent(parent: Path) -> None:
         raise BenchError(
             f"{parent} belongs to another user. Set `workspace_root` in the matrix to your own."
         )
+    use(parent)
 
 
 def sweep(parent: Path) -> None:

@@ -87,8 +87,10 @@ def connect() -> Engine:
         found: dict[str, Any] = dict(kwargs_from_env())
         if "base_url" not in found:
             found = {**ContextAPI.kwargs_from_context(environment=os.environ), **found}
-        address = str(found.pop("base_url", None) or "unix:///var/run/docker.sock")
-        address = address.replace("http+unix://", "unix://")
+        if "base_url" not in found:
+            name = os.environ.get("DOCKER_CONTEXT") or "that `docker context show` names"
+            raise BenchError(f"Docker has no context {name}")
+        address = str(found.pop("base_url")).replace("http+unix://", "unix://")
         if address not in _engines:
             _engines[address] = _connected(address, found)
         return _engines[address]

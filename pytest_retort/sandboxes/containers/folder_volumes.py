@@ -6,6 +6,7 @@ This machine's is the original. Whoever changes the volume holds its lock meanwh
 from __future__ import annotations
 
 import os
+import re
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -35,7 +36,8 @@ class FolderVolume:
         """With no `owner`, it is never written to, and every user can read it."""
         self._engine, self.source, self._left_out, self._owner = engine, source, left_out, owner
         key = digest(os.uname().nodename, source, left_out, owner)
-        self.name = filled_once(engine, f"copy-{key}", lambda volume: None)
+        name = re.sub(r"[^A-Za-z0-9]", "-", source.name)
+        self.name = filled_once(engine, f"copy-of-{name}-{key}", lambda volume: None)
         self.place = PurePosixPath(source) if source.is_dir() else OURS / "files" / key
         self.copy = self.place if source.is_dir() else self.place / source.name
         self._note = cache_root() / "docker" / self.name  # a digest of what it was last given
