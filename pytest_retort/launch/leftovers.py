@@ -95,7 +95,7 @@ def caches(root: Path, days: float, results_dir: Path) -> Iterator[Leftover]:
 
 
 def of_engine(things: Iterable[Labelled], paid: PaidWork) -> Iterator[Leftover]:
-    going = set()
+    going: set[str] = set()
     for thing in things:
         stays = Why.IN_USE if thing.is_running or thing.users - going else None
         if thing.kept_for and not stays:

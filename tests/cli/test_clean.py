@@ -83,7 +83,7 @@ def test_it_lists_first_and_then_removes_only_what_may_go(machine):
     assert existing() == [*paid, recent, *never]
     retort("clean", "--remove", "--discard-paid-work", "--older-than", "0")
     assert existing() == never
-    assert os.listdir(machine / "workspaces") == ["the-users-own"]
+    assert [path.name for path in (machine / "workspaces").iterdir()] == ["the-users-own"]
 
     everything = ("--remove", "--discard-paid-work", "--dir", "elsewhere")
     retort("clean", *everything, "--workspace-root", machine / ".retort/runs")

@@ -7,13 +7,16 @@ import socket
 import subprocess
 import sys
 import tarfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from pytest_retort.errors import BenchError
-from pytest_retort.sandboxes.containers import engine, images, launch
+from pytest_retort.languages.common.caches import built_once
+from pytest_retort.sandboxes.containers import engine, images, launch, plan
 from pytest_retort.sandboxes.containers.engine import RUN_LABEL
 from pytest_retort.sandboxes.docker import Docker
 from pytest_retort.sandboxes.protocol import Mount
@@ -29,6 +32,18 @@ try:
     [subprocess.Popen(["sleep", "300"]) for _ in range(40)]
 except BlockingIOError:
     print("refused")
+"""
+MANY_CONNECTIONS = """
+import socket, sys
+address = "127.0.0.1", int(sys.argv[1])
+unread = socket.create_connection(address)
+unread.sendall(b"flood\\n")
+clients = [socket.create_connection(address) for _ in range(100)]
+for number, client in enumerate(clients):
+    client.sendall(b"%d\\n" % number)
+right = [c.makefile("rb").read() == b"%d\\n" % n * 100_000 for n, c in enumerate(clients)]
+print(all(right), flush=True)
+input()
 """
 DIES_BEFORE_STARTING = """
 import os, pathlib, sys, docker
@@ -147,3 +162,65 @@ def test_a_proxy_on_our_loopback_is_relayed_and_a_closed_port_resets(root, monke
                 client.recv(1)
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(relayed)
+
+
+def test_a_connection_that_is_not_read_waits_and_holds_up_no_other(root):
+    flooded = []
+
+    def answer(connection):
+        with connection, suppress(OSError):
+            line = connection.recv(100)
+            while line == b"flood\n" and len(flooded) < 1000:
+                flooded.append(connection.sendall(bytes(1_000_000)))
+            connection.sendall(line * 100_000)
+
+    with socket.create_server(("127.0.0.1", 0)) as server, Docker().open(box_spec(root)) as box:
+        server.settimeout(30)
+        box.expose(port := server.getsockname()[1])
+        client = box.start(["python3", "-c", MANY_CONNECTIONS, str(port)])
+        for _ in range(101):
+            threading.Thread(target=answer, args=server.accept()[:1], daemon=True).start()
+        assert client.stdout.readline() == b"True\n"
+        assert len(flooded) < 50
+
+
+def test_only_the_workspace_is_shared_and_large_mounts_follow_their_folders(
+    docker_engine, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(plan, "MOST_COPIED_BYTES", 20_000)
+    project, program = tmp_path / "project", write(tmp_path / "program", "x" * 30_000)
+    root, material = project / "workspaces/ours", write(project / "tasks/a/material", "given")
+    first, second = write(project / "first", "1"), write(project / "second", "2")
+    answer = write(project / "tasks/a/answer")
+    mounts = tuple(Mount(path=path) for path in (project, program, material))
+    spec = box_spec(root, mounts=mounts, hidden=(root.parent, project / "tasks"))
+    script = f"cat {first} {second} {answer} {material}; wc -c < {program}; touch {project}/x"
+    with Docker().open(spec) as box:
+        result = sh(box, script)
+        assert result.stdout == "12given30000\n" and "Read-only" in result.stderr
+        [found] = containers_of(docker_engine, spec.run_id)
+        assert [m["Source"] for m in found["Mounts"] if m["Type"] == "bind"] == [str(root)]
+    write(first, "edited")
+    second.unlink()
+    with Docker().open(spec) as box:
+        assert sh(box, script).stdout == "editedgiven30000\n"
+
+
+def test_boxes_that_fill_one_cache_at_once_all_get_it_whole(tmp_path):
+    cache = write(tmp_path / "cache/stale").parent
+    fill = "mkdir -p $0/sub; echo $0 > $0/sub/file; ln -s sub/file $0/link; rm -f $0/../stale"
+
+    def cell(name):
+        spec = box_spec(tmp_path / name, mounts=(Mount(path=cache, mode="write"),))
+        with Docker().open(spec) as box:
+            made = [
+                built_once(cache / each, lambda draft: box.run(["sh", "-c", fill, draft]))
+                for each in (name, "shared")
+            ]
+            return box.run(["cat", *(folder / "link" for folder in made)]).stdout
+
+    with ThreadPoolExecutor() as pool:
+        said = list(pool.map(cell, "ab"))
+    assert said == [f"{cache}/{name}.draft\n{cache}/shared.draft\n" for name in "ab"]
+    assert {path.name for path in cache.iterdir() if path.suffix != ".lock"} == {"a", "b", "shared"}
+    assert (cache / "a/link").read_text() == f"{cache}/a.draft\n"

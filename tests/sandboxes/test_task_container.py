@@ -198,6 +198,8 @@ def test_with_no_route_only_what_is_exposed_can_be_reached(
         with container.open(spec) as box:
             assert box.run(knock).returncode == 1
             box.expose(port)
+            with container.open(spec) as other:
+                other.expose(port)
             assert box.run(knock).returncode == 0
         with container.open(spec) as box:
             assert box.run(knock).returncode == 1

@@ -55,6 +55,10 @@ def hermes(version: str, platform: Platform, folder: Path) -> list[Path]:
     packages = python / "lib" / f"python{PYTHON}" / "site-packages"
     target = ["--python-platform", platform.triple, "--python-version", PYTHON]
     from_pypi(packages, *target, f"hermes-agent[mcp]=={version}")
+    # Its volume is read-only, so each start would compile it anew, on the clock.
+    script = "import compileall, sys; compileall.compile_dir(sys.argv[1], quiet=2)"
+    here = ["run", "--no-project", "--python", PYTHON, "python", "-I", "-c", script]
+    run_uv(*here, str(packages.parent), what=f"Python {PYTHON}, for hermes,")
     return [python / "bin" / f"python{PYTHON}", packages / "bin/hermes"]
 
 

@@ -14,7 +14,7 @@ from pathlib import Path, PurePosixPath
 from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.containers.link import CHUNK, Channel, Kind, Link, encode, words_from
 from pytest_retort.sandboxes.containers.process import User
-from pytest_retort.trees import walk
+from pytest_retort.trees import is_folder, walk
 
 PATHS_AT_ONCE = 500
 
@@ -150,15 +150,15 @@ def _record(copy: Copy) -> Iterator[bytes]:
 
 
 def tree(top: Path, left_out: Iterable[Path] = ()) -> Iterator[Path]:
-    """It and all below it, each folder before what it holds."""
+    """It and all below it, each folder before what it holds. A folder left out comes empty."""
     if not os.path.lexists(top):
         return
     yield top
     if top.is_dir() and not top.is_symlink():
         names = set(map(str, left_out))
         for _, entries in walk(top):
+            yield from (Path(e) for e in entries if e.path not in names or is_folder(e))
             entries[:] = [entry for entry in entries if entry.path not in names]
-            yield from map(Path, entries)
 
 
 def copies_of(

@@ -22,7 +22,7 @@ from pytest_retort.sandboxes.host.environment import (
     network_settings,
     settings_text,
 )
-from pytest_retort.sandboxes.host.view import view_of
+from pytest_retort.sandboxes.host.view import FileView, view_of
 from pytest_retort.sandboxes.protocol import BoxSpec, Mount, ProgramMount, SecretMount
 from pytest_retort.sandboxes.task_container import Image
 from pytest_retort.task.git_store import cache_root
@@ -59,7 +59,7 @@ def contents_for(engine: Engine, image: Image, spec: BoxSpec, owner: User) -> Co
     for path, access in view.layers.items():
         if access == "hide" or path.is_relative_to(spec.root.resolve()):
             continue
-        below = [other for other in view.layers if other != path and other.is_relative_to(path)]
+        below = _next_below(view, path)
         # Set-up writes to a language's cache, so later boxes read that same volume.
         is_cache = path.is_relative_to(cache_root().resolve() / "languages")
         if path.is_dir() and (access == "write" or (is_cache and any(path.iterdir()))):
@@ -67,6 +67,13 @@ def contents_for(engine: Engine, image: Image, spec: BoxSpec, owner: User) -> Co
             _add_volume(contents, volume, image, writable=access == "write")
         else:
             _add(contents, engine, image, path, PurePosixPath(path), below)
+    volumes = [Path(mount["Target"]) for mount in contents.mounts]
+    for path, access in view.layers.items():
+        # Nothing can be put or mounted into a read-only volume, so a gap in one gets its own.
+        in_volume = any(map(path.is_relative_to, volumes))
+        holds_more = any(path in other.parents for other in (*view.layers, *view.links))
+        if access == "hide" and in_volume and holds_more:
+            contents.mounts.append(volume_mount(None, path, writable=True))
     for place, source in {**_system_programs(spec), **_network_settings()[1]}.items():
         _add(contents, engine, image, source, place)
     for link, target in view.links.items():
@@ -76,7 +83,7 @@ def contents_for(engine: Engine, image: Image, spec: BoxSpec, owner: User) -> Co
         if isinstance(mount, ProgramMount) and (package := mount.package):
             volume_name = package_volume(engine, image, package)
             contents.mounts.append(volume_mount(volume_name, package.folder))
-            if mount.path != package.program:
+            if mount.path != package.program and view.access(mount.path) == "hide":
                 _add_link(contents, mount.path, package.program)
     return contents
 
@@ -97,6 +104,11 @@ def loopback_ports(spec: BoxSpec) -> set[int]:
     """Of a proxy or a package index on this machine. A box with no route gets none unasked."""
     text = " ".join([*network_settings().values(), settings_text()]) if spec.routed else ""
     return set(map(int, LOOPBACK_PORT.findall(text)))
+
+
+def _next_below(view: FileView, folder: Path) -> list[Path]:
+    below = {path for path in view.layers if folder in path.parents}
+    return sorted(path for path in below if below.isdisjoint(path.parents))
 
 
 def _add(

@@ -18,13 +18,17 @@ from pytest_retort.sandboxes.containers.link import (
     in_background,
 )
 
+# Several boxes of one container may expose one port. The last of them serves it.
+_listeners: dict[tuple[Link, int], tuple[Channel, list[Ports]]] = {}
+_listening = threading.Lock()
+
 
 class Ports:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._lock = threading.Lock()
         self._reached: dict[int, socket.socket] = {}
-        self._exposed: dict[int, Channel] = {}
+        self._exposed: set[int] = set()
         self._connections: dict[socket.socket, Channel] = {}
         self._closed = False
 
@@ -36,26 +40,42 @@ class Ports:
             return int(self._reached[port].getsockname()[1])
 
     def expose(self, port: int) -> None:
-        with self._lock:
+        with _listening:
             if port not in self._exposed:
-                [listener] = self._link.open(Kind.LISTEN, [port])
+                if (self._link, port) not in _listeners:
+                    _listeners[self._link, port] = self._listen(port), []
+                listener, users = _listeners[self._link, port]
+                users.append(self)
                 listener.on_accept = partial(self._lead_out, port)
-                try:
-                    listener.receive()
-                except ChannelClosed as error:
-                    raise BenchError(f"Port {port} in the container: {error}.") from None
-                self._exposed[port] = listener
+                self._exposed.add(port)
 
     def close(self) -> None:
+        with _listening:
+            while self._exposed:
+                port = self._exposed.pop()
+                listener, users = _listeners[self._link, port]
+                users.remove(self)
+                if users:
+                    listener.on_accept = partial(users[-1]._lead_out, port)
+                else:
+                    _listeners.pop((self._link, port))[0].close()
         with self._lock:
             self._closed = True
-            for channel in (*self._exposed.values(), *self._connections.values()):
+            for channel in self._connections.values():
                 channel.close()
             for each in (*self._reached.values(), *self._connections):
                 with suppress(OSError):
                     each.shutdown(socket.SHUT_RDWR)
-            for listener in self._reached.values():
-                listener.close()
+            for each in self._reached.values():
+                each.close()
+
+    def _listen(self, port: int) -> Channel:
+        [listener] = self._link.open(Kind.LISTEN, [port])
+        try:
+            listener.receive()
+        except ChannelClosed as error:
+            raise BenchError(f"Port {port} in the container: {error}.") from None
+        return listener
 
     def _accept(self, listener: socket.socket, port: int) -> None:
         with suppress(OSError):
@@ -89,7 +109,10 @@ class Ports:
             while data := channel.receive():
                 connection.sendall(data)
             connection.shutdown(socket.SHUT_WR)
-        except (ChannelClosed, OSError):
+        except OSError:
+            inward.join(1)  # an early answer, such as a refusal, still arrives
+            channel.close()
+        except ChannelClosed:
             channel.close()
             with suppress(OSError):  # closing it then resets it
                 connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))

@@ -41,7 +41,8 @@ def filled_once(engine: Engine, what: str, fill: Callable[[str], None]) -> str:
         return name
 
 
-def volume_mount(volume: str, place: PurePath, *, writable: bool = False) -> Any:
+def volume_mount(volume: str | None, place: PurePath, *, writable: bool = False) -> Any:
+    """With no name, it is an empty one that goes with its container."""
     from docker.types import Mount
 
     return Mount(str(place), volume, read_only=not writable, no_copy=True)
