@@ -84,13 +84,17 @@ def open_and_filter(report: Path) -> None:
         page = browser.new_page()
         start = time.perf_counter()
         page.goto(report.as_uri())
+        page.wait_for_function("() => document.getElementById('count').textContent")
         opened = time.perf_counter()
+        page.wait_for_selector("figure svg", state="attached")
+        plotted = time.perf_counter()
         page.fill("#search", "go")
         found = page.inner_text("#count")
         filtered = time.perf_counter()
     print(
         f"HTML for 10,000 runs: {report.stat().st_size / 1e6:.0f} MB, opens in "
-        f"{opened - start:.1f} s, and filters to {found} in {filtered - opened:.2f} s"
+        f"{opened - start:.1f} s, has its plot at {plotted - start:.1f} s, and filters to {found} "
+        f"in {filtered - plotted:.2f} s"
     )
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from pytest_retort.reports.document import Column, Shown, Table
-from pytest_retort.reports.figures import plural
+from pytest_retort.reports.figures import UNKNOWN, plural
 from pytest_retort.reports.leaderboard.ranking import Ranking, Standing
 from pytest_retort.reports.leaderboard.table import leaderboard_table
 from pytest_retort.reports.links import runs_link
@@ -43,8 +43,17 @@ def with_caveats(
     return dict(row) | {
         column.key: Shown(column.value(row), column.text(row), caveat="; ".join(found))
         for column in columns
-        if (found := caveats.get(column.key)) and column.value(row) is not None
+        if (found := caveats.get(column.key)) and column.text(row) not in ("", UNKNOWN)
     }
+
+
+def marks_beside_figures(table: Table, said_above: Sequence[str]) -> Table:
+    """In place of a column of marks, where each row sums up results."""
+    if table.name not in ("best", "levels", "pooled"):
+        return table
+    rows = [with_caveats(row, table.columns, said_above) for row in table.rows]
+    columns = [Column(c.key) if c.key == "marks" else c for c in table.columns]
+    return replace(table, rows=rows, columns=columns)
 
 
 def whole_board(ranking: Ranking, said_above: Sequence[str]) -> Table:

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
+from pytest_retort.reports.document import Sentence
 from pytest_retort.reports.figures import count, listing, plural, ratio_of, times
 from pytest_retort.reports.marks import mixed_parts, setup_parts
 from pytest_retort.reports.run_page import journal_of
 from pytest_retort.reports.stacks import UNSET
 from pytest_retort.reports.steps import agent_steps, clip, failed_commands, tool_mix
 from pytest_retort.store.cells import CellResult, varying
+from pytest_retort.task.bundled import bundled_tasks
 
 Pair = tuple[CellResult, CellResult]
 
@@ -48,7 +50,7 @@ def obstacles(pair: Pair, titles: Sequence[str]) -> list[str]:
 
 def why_they_differ(pair: Pair, titles: Sequence[str]) -> str:
     """Of the second against the first."""
-    said = [_stacks(pair), _amounts(pair, titles[1]), *_logs(pair, titles), *_scope(pair, titles)]
+    said = [_stacks(pair), _amounts(pair, titles[1]), *_logs(pair, titles)]
     return " ".join(filter(None, said))
 
 
@@ -95,12 +97,23 @@ def _logs(pair: Pair, titles: Sequence[str]) -> Iterator[str]:
         yield f"{plural(failed[1], 'command')} of the {titles[1]} failed, against {failed[0]:,}."
 
 
-def _scope(pair: Pair, titles: Sequence[str]) -> Iterator[str]:
+def scope_of(pair: Pair, titles: Sequence[str]) -> Iterator[Sentence]:
+    """What each did beyond what the task asks."""
     for title, result in zip(titles, pair, strict=True):
         score = journal_of(result.run)[1]
         findings = score.judgement.findings if score and score.judgement else ()
         if extras := [clip(f.text, 80).rstrip(".") for f in findings if f.kind == "scope"]:
-            named = "; ".join(extras[:MOST_EXTRAS])
-            yield f"The judge, a model, found that the {title} went beyond the task: {named}."
-        if files := result.run.measures.get("extra_files"):
-            yield f"The {title} touched {plural(int(files), 'file')} that the team did not."
+            text = f"The judge, a model, found that the {title} went beyond the task"
+            yield Sentence(f"{text}: {'; '.join(extras[:MOST_EXTRAS])}.", "quoting")
+        if files := int(result.run.measures.get("extra_files") or 0):
+            yield Sentence(f"The {title} touched {plural(files, 'file')} that the team did not.")
+
+
+def what_is_asked(result: CellResult) -> str:
+    """As the run recorded it, or else as the bundled task has it."""
+    launch, score, _ = journal_of(result.run)
+    text = launch.task_description if launch else ""
+    if not text and result.task in bundled_tasks():
+        text = bundled_tasks()[result.task].description
+    amount = len(score.requirements) if score else 0
+    return f"{text} It has {plural(amount, 'requirement')}.".strip() if amount > 1 else text

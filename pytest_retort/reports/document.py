@@ -21,8 +21,10 @@ class Heading:
 
 @dataclass(frozen=True)
 class Sentence:
+    """Its role says how it is set, or that it may quote source or a transcript."""
+
     text: str
-    role: Literal["", "answer", "lead", "warning", "caveat", "small"] = ""  # how it is set
+    role: Literal["", "answer", "lead", "warning", "caveat", "small", "quoting"] = ""
     links: Mapping[str, str] = field(default_factory=dict)  # in HTML, by the words that lead there
 
 

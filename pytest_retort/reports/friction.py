@@ -58,12 +58,15 @@ def friction_of(call: ToolCall) -> str | None:
         return f"denied tool: {clip(call.name, 40)}"
     if call.kind != "shell":
         return None  # a file that merely mentions an error is none
-    for pattern in NOT_FOUND:
-        if match := pattern.search(call.output):
+    # Plain searches go first: a report passes over all the output of every run.
+    output = call.output
+    for pattern in NOT_FOUND if "not found" in output or "No such file" in output else ():
+        if match := pattern.search(output):
             return f"command not found: {match[1]}"
-    if REFUSED.search(call.output) and INSTALL.search(call.target):
+    if INSTALL.search(call.target) and REFUSED.search(output):
         return "refused install"
-    return "port in use" if PORT_IN_USE.search(call.output) else None
+    is_suspect = "in use" in output or "INUSE" in output
+    return "port in use" if is_suspect and PORT_IN_USE.search(output) else None
 
 
 def friction_document(results: Sequence[CellResult]) -> Document:

@@ -124,7 +124,7 @@ def _doubts(pick: Standing, ranking: Ranking) -> Iterator[str]:
         yield f"With 95% confidence, it is at most {gap} behind {rival or 'the best'}."
     else:
         unit = "tasks" if ranking.tasks > FEW_TASKS else "runs"
-        yield f"There are too few {unit} to be sure: it may be {gap} behind {rival or 'another'}."
+        yield f"There are too few {unit} to be sure: it may be {gap} behind {rival or 'the best'}."
     dearer = [each for each in _contenders(ranking) if each is not pick and each in ranking.priced]
     if dearer and pick.cost_per_pass:
         other = min(dearer, key=lambda each: each.cost_per_pass)

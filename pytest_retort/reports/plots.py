@@ -123,10 +123,13 @@ def scatter_plot(
     if up:
         y, places = up.encoding("y"), [up.share(dot.y) for dot in dots]
     else:
-        low = max(0, math.floor(10 * min(dot.y for dot in dots) - 0.5) / 10)
+        low = max(
+            0,
+            math.floor(10 * min(dot.y if dot.low is None else dot.low for dot in dots) - 0.2) / 10,
+        )
         high = min(1, math.ceil(10 * max(dot.high or dot.y for dot in dots) + 0.01) / 10)
         y = {"field": "y", "type": "quantitative", "title": "pass rate"}
-        y |= {"scale": {"domain": [low, high], "nice": False, "clamp": True}}
+        y |= {"scale": {"domain": [low, high], "nice": False}}
         y |= {"axis": {"format": ".0%", "tickCount": 5}}
         places = [(dot.y - low) / (high - low) for dot in dots]
     data = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 
-from pytest_retort.reports.document import Document, Heading, Lines, Table
+from pytest_retort.reports.document import Document, Heading, Lines, Sentence, Table
 from pytest_retort.reports.selection import Selection
 
 # After a colon, a reason may quote a compiler or an agent, but for the ids of what is unmet.
@@ -30,6 +30,6 @@ def without_code(document: Document) -> Document:
         elif isinstance(block, Table) and block.name in ("friction", "requirements"):
             columns = [column for column in block.columns if column.key not in QUOTING_COLUMNS]
             kept.append(replace(block, columns=columns))
-        else:
+        elif not (isinstance(block, Sentence) and block.role == "quoting"):
             kept.append(block)
     return kept

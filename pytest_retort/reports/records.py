@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from pytest_retort.reports.columns import OVER_BUILT, RESULT_COLUMNS, Sizes, result_row, transposed
-from pytest_retort.reports.differences import obstacles, why_they_differ
+from pytest_retort.reports.differences import obstacles, scope_of, what_is_asked, why_they_differ
 from pytest_retort.reports.document import Column, Document, Heading, Sentence, Table
 from pytest_retort.reports.figures import (
     count,
@@ -81,7 +81,8 @@ def records_document(selection: Selection, ranking: Ranking) -> Document:
     sizes = Sizes(selection.runs)
     document: Document = [Table("records", COLUMNS, [])]  # so that CSV has a header, come what may
     for task, results in by_task(selection.results).items():
-        document += [Heading(task), *task_records(results, ranking, sizes)]
+        asked = [Sentence(text)] if (text := what_is_asked(results[-1])) else []
+        document += [Heading(task), *asked, *task_records(results, ranking, sizes)]
         document += beaten_by_left_out(results, ranking, selection)
     notes = [*unrun_tasks(selection), *selection.notes(), *caveats(selection.results)]
     return document + ([Heading("Notes"), *map(Sentence, notes)] if notes else [])
@@ -196,7 +197,7 @@ def explained(results: dict[str, CellResult]) -> Document:
     doubts = obstacles((one, two), titles) if one.task == two.task else []
     warning = Sentence(f"These two may not be comparable: {listing(doubts)}.", "caveat")
     said = f"{_contrast(results)} {why_they_differ((one, two), titles)}"
-    return [*[warning] * bool(doubts), Sentence(said)]
+    return [*[warning] * bool(doubts), Sentence(said), *scope_of((one, two), titles)]
 
 
 def _unlike(

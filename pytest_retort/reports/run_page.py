@@ -77,7 +77,7 @@ def journal_of(run: Run) -> tuple[Launch | None, Score | None, str | None]:
         return None, None, "Its folder is gone, so only its figures are known."
     folder = RunFolder(run.folder)
     try:
-        return folder.launch(), next(reversed(folder.scores()), None), None
+        return folder.launch(), folder.brief_score(), None
     except BadInput as error:
         return None, None, str(error)
 

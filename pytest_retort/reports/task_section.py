@@ -10,18 +10,17 @@ from functools import cached_property
 from pytest_retort.reports.best import best_document
 from pytest_retort.reports.columns import Sizes
 from pytest_retort.reports.compare import compare_document
-from pytest_retort.reports.differences import Pair, comparable, obstacles
+from pytest_retort.reports.differences import Pair, comparable, obstacles, what_is_asked
 from pytest_retort.reports.document import Column, Document, Heading, Note, Sentence, Shown, Table
 from pytest_retort.reports.effects import effects_document, varied_factors
 from pytest_retort.reports.figures import count, duration, listing, plural, stack_label
 from pytest_retort.reports.links import run_link, side_by_side_link
 from pytest_retort.reports.records import RANKINGS, explained, holders, task_records
 from pytest_retort.reports.result_plots import cost_against_time, spread_within_stacks
-from pytest_retort.reports.run_page import MOST_LOG_LINES, journal_of
+from pytest_retort.reports.run_page import MOST_LOG_LINES
 from pytest_retort.reports.steps import agent_steps, clip, condensed_log, habits
 from pytest_retort.reports.tool_use import tool_use_document
 from pytest_retort.store.cells import CellResult
-from pytest_retort.task.bundled import bundled_tasks
 
 BY_TIME = RANKINGS["time"]
 MOST_REASONS = 10
@@ -62,11 +61,8 @@ class TaskSection:
 
     @cached_property
     def description(self) -> str:
-        """As the latest of our own runs recorded it, or else the bundled task's."""
-        own = [result.run for result in self.results if not result.run.imported_from]
-        if own and (launch := journal_of(own[-1])[0]) and launch.task_description:
-            return launch.task_description
-        return bundled_tasks()[self.name].description if self.name in bundled_tasks() else ""
+        own = [result for result in self.results if not result.run.imported_from]
+        return what_is_asked((own or self.results)[-1])
 
     def like_records(self) -> list[Pair]:
         """The fastest and the slowest pass, if nothing speaks against comparing them."""
@@ -102,6 +98,7 @@ class TaskSection:
         )
         compare = "See them side by side."
         return [
+            *([Sentence(self.description, "small")] if self.description else []),
             Sentence(f"The {text}.", links=links),
             *explained(self.records),
             Sentence(compare, links={compare: side_by_side_link(*ids)}),
@@ -111,10 +108,10 @@ class TaskSection:
         results = self.results
         document: Document = [Sentence(self.description)] if self.description else []
         document += [notes[self.name]] if self.name in notes else []
-        document += section("What to pick", self.best)
         if with_plots:
             plots = cost_against_time(results) + spread_within_stacks(results)
             document += section("Time and cost", plots)
+        document += section("What to pick", self.best)
         factors = varied_factors([result for result in results if result.has_verdict])
         for factor in factors:
             comparison = compare_document(results, factor)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 
-from pytest_retort.reports.board import brief_board, whole_board
+from pytest_retort.reports.board import brief_board, marks_beside_figures, whole_board
 from pytest_retort.reports.columns import RESULT_COLUMNS, Sizes, result_row
 from pytest_retort.reports.compare import compare_document
 from pytest_retort.reports.document import Document, Heading, Note, Sentence, Table
@@ -20,6 +20,7 @@ from pytest_retort.reports.leaderboard.cascade import cascade_document
 from pytest_retort.reports.leaderboard.document import legend
 from pytest_retort.reports.leaderboard.health import health_document
 from pytest_retort.reports.leaderboard.ranking import Ranking, rank
+from pytest_retort.reports.leaderboard.table import URGENT_MARKS
 from pytest_retort.reports.marks import MEANINGS, caveats, group_marks
 from pytest_retort.reports.notes import INTRODUCTION
 from pytest_retort.reports.picks import picks_document
@@ -76,6 +77,7 @@ class Report:
             Sentence(self._summary(), "small"),
             *(sentence for sentence in self._caveats if sentence.role == "warning"),
             *headline(self._ranking, len(self.tasks), records),
+            *self._marks_of_pick(),
             *self.note(INTRODUCTION),
         ]
 
@@ -105,6 +107,9 @@ class Report:
 
     def task(self, name: str) -> Document:
         return self._shown(self.tasks[name].document(self.notes, with_plots=self._with_plots))
+
+    def story(self, name: str) -> Document:
+        return self._shown(self.tasks[name].story())
 
     def across_tasks(self) -> Document:
         """Of a suite: each factor, where the leaderboard is not already that of a single one."""
@@ -180,9 +185,19 @@ class Report:
             Sentence(note, "warning" if note.startswith(urgent) else "caveat") for note in notes
         ]
 
+    def _marks_of_pick(self) -> Document:
+        pick = choice(self._ranking)
+        own = group_marks(pick.entrant.results) if pick else []
+        own = [mark for mark in own if mark not in self.marks_of_all]
+        is_urgent = any(mark.startswith(URGENT_MARKS) for mark in own)
+        return [Sentence(f"Mind its marks: {'; '.join(own)}.", "warning")] if is_urgent else []
+
     def _shown(self, document: Document) -> Document:
         document = [
-            block.without_unknown() if isinstance(block, Table) else block for block in document
+            marks_beside_figures(block, self.marks_of_all).without_unknown()
+            if isinstance(block, Table)
+            else block
+            for block in document
         ]
         return document if self.with_code else without_code(document)
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 from pytest_retort.agents.logs.raw import LOG_NAME
 from pytest_retort.errors import BadInput, BenchError
@@ -99,6 +101,13 @@ class RunFolder:
         """Oldest first."""
         return list(map(read_score, self.score_files()))
 
+    def brief_score(self) -> Score | None:
+        """The latest, with one passed test of each suite: a mined task's may have thousands."""
+        files = self.score_files()
+        return (
+            read_score(files[-1], _drop_passed_tests) if files and self.holds(files[-1]) else None
+        )
+
     def score_files(self) -> list[Path]:
         return [self.path / "scores" / name for name in sorted(self._score_names())]
 
@@ -119,12 +128,19 @@ class RunFolder:
         return f"{RULES}:{files}"
 
 
-def read_score(path: Path) -> Score:
+def read_score(path: Path, prune: Callable[[Any], None] | None = None) -> Score:
     """A damaged one is an error, so that its run keeps its row and its work is scored again."""
     try:
-        return read_value(path, Score)
+        return read_value(path, Score, prune)
     except BadInput as error:
         return Score(error=str(error))
+
+
+def _drop_passed_tests(score: Any) -> None:
+    with suppress(LookupError, TypeError):  # a damaged one, which the reading then explains
+        for suite in filter(None, map(score.get, ("tests", "seed_tests"))):
+            passed = [case for case in suite["cases"] if case["outcome"] == "passed"]
+            suite["cases"] = passed[:1] + [c for c in suite["cases"] if c["outcome"] == "failed"]
 
 
 def run_folders(results_dir: Path) -> list[RunFolder]:

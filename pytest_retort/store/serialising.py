@@ -8,7 +8,7 @@ import math
 import os
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -68,7 +68,8 @@ def write_value(path: Path, value: object, *, durable: bool = True) -> None:
         raise BenchError(f"Cannot write {path}: {error.strerror}.") from error
 
 
-def read_value(path: Path, kind: type[Value]) -> Value:
+def read_value(path: Path, kind: type[Value], prune: Callable[[Any], None] | None = None) -> Value:
+    """`prune` may take from the data what is not wanted, before the slow part of the reading."""
     try:
         data = json.loads(path.read_bytes())
         if not isinstance(data, dict):
@@ -79,6 +80,8 @@ def read_value(path: Path, kind: type[Value]) -> Value:
                 cure="Upgrade pytest-retort.",
                 place=Place(path),
             )
+        if prune:
+            prune(data)
         return from_plain(kind, plain(data))
     except (OSError, ValueError, RecursionError) as error:
         why = " ".join(str(error).split()[:30])

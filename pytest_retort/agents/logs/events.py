@@ -41,7 +41,9 @@ def tables(value: object) -> list[Event]:
 
 def text(value: object) -> str:
     """Text that can be stored: JSON can spell half a character, which UTF-8 cannot."""
-    return _SURROGATE.sub("\ufffd", value) if isinstance(value, str) else ""
+    if not isinstance(value, str):
+        return ""
+    return value if value.isascii() else _SURROGATE.sub("\ufffd", value)
 
 
 def amount(value: object) -> float | None:

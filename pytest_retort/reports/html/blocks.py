@@ -27,7 +27,6 @@ from pytest_retort.reports.render import printable
 WORD = re.compile(r"\w[\w-]{5,}")
 LONG_CELL = 24  # characters; a longer one may wrap
 MOST_COLUMNS = 5  # on a phone; with more, each row is a card with its own labels
-MOST_NAMES_UNFOLDED = 2
 
 
 def text_html(text: str) -> str:
@@ -125,7 +124,7 @@ class _Writer:
             html = self._linked(text, {})
         if shown.names:
             names = "".join(f"<li>{link_html(*pair)}" for pair in shown.names.items())
-            state = " open" * (len(shown.names) <= MOST_NAMES_UNFOLDED)
+            state = " open" * (len(shown.names) == 1)
             html = f"<details{state}><summary>{html}</summary><ul>{names}</ul></details>"
         if shown.caveat:
             html += f" <small class=caveat>{text_html(shown.caveat)}</small>"

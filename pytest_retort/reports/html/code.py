@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Any
 
@@ -69,8 +70,12 @@ class CodeWriter:
         most = self._limits.text
         code = ["" if line[:1] in "@\\" else line[1:].removesuffix("\r") for line in lines]
         code = [line if len(line) <= most else f"{line[:most]} …" for line in code]
+        # Each hunk alone, since one may end inside a string.
+        starts = [at for at, line in enumerate(lines) if at and line.startswith("@@")]
+        hunks = (code[start:end] for start, end in pairwise([0, *starts, len(lines)]))
+        coloured = [html for hunk in hunks for html in self._coloured(file.path, hunk)]
         number = 1
-        for line, html in zip(lines, self._coloured(file.path, code), strict=True):
+        for line, html in zip(lines, coloured, strict=True):
             if hunk := HUNK.match(line):
                 number = int(hunk[1])
                 yield f"<span class=hunk>{text_html(line)}\n</span>" if number > 1 else ""

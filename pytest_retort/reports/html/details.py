@@ -90,7 +90,8 @@ class Details:
         if not steps:
             return _said("Its log has no steps to show." if run.has_log else "No log was kept.")
         summary = document_html(habits([step for step in steps if step.source == "agent"])[:1])
-        return f"<h2>What the agent did</h2>{summary}{transcript_html(steps, self._limits)}"
+        listed = transcript_html(steps, run.cost_usd, self._limits)
+        return f"<h2>What the agent did</h2>{summary}{listed}"
 
     def _by_interest(self) -> list[CellResult]:
         """Those with a note or a record; then one of each cell, first where stacks disagree."""

@@ -11,7 +11,7 @@ from pytest_retort.reports.figures import plural
 @dataclass(frozen=True)
 class Limits:
     runs_with_evidence: int = 1000
-    work_in_all: int = 8_000_000  # characters of HTML, of all changes and transcripts
+    work_in_all: int = 10_000_000  # characters of HTML, of all changes and transcripts
     highlighted: int = 250_000  # characters of code: Pygments takes seconds for a million
     change_lines: int = 1500  # of one run
     file_lines: int = 500

@@ -38,7 +38,7 @@ def report_html(report: Report, *, live: str | None = None) -> Iterator[str]:
     records = "".join(
         f"<h3>{link_html(name, task_link(name))}</h3>{html(story)}"
         for name in pages
-        if (story := report.tasks[name].story())
+        if (story := report.story(name))
     )
     sections = {
         "Factors": html(report.across_tasks()[1:]) if report.is_suite else "",

@@ -67,10 +67,11 @@ class ReportServer(ThreadingHTTPServer):
     def _state(self) -> dict[str, str]:
         runs = self._selection.runs
         running = sum(run.status == "running" for run in runs)
-        spend = dollars(sum(run.cost_usd or 0 for run in runs))
+        costs = [run.cost_usd for run in runs if run.cost_usd is not None]
+        spend = f", {dollars(sum(costs))} spent" if costs else ""
         return {
             "version": digest([(run.id, run.status, run.reason) for run in runs]),
-            "text": f"Live: {plural(running, 'run')} running, {spend} spent" if running else "Live",
+            "text": f"Live: {plural(running, 'run')} running{spend}" if running else "Live",
         }
 
     def _page(self, *, with_code: bool) -> str:

@@ -12,9 +12,13 @@ from pytest_retort.reports.html.limits import ELSEWHERE, Limits, shortened
 from pytest_retort.reports.steps import has_failed, label_of, outcome_of, target_of
 from pytest_retort.values.attempt import Step, ToolCall
 
+SPREAD = "Its log ties no cost to a step, so the run's cost is spread evenly over them."
 
-def transcript_html(steps: Sequence[Step], limits: Limits) -> str:
-    spend, half = list(_spend(steps)), limits.steps // 2
+
+def transcript_html(steps: Sequence[Step], cost: float | None, limits: Limits) -> str:
+    """`cost` is the whole run's."""
+    spread = cost if not any(step.usage for step in steps) else None
+    spend, half = list(_spend(steps, spread)), limits.steps // 2
     gap = range(half, len(steps) - half) if len(steps) > limits.steps else range(0)
     items = []
     for number, step in enumerate(steps):
@@ -25,16 +29,20 @@ def transcript_html(steps: Sequence[Step], limits: Limits) -> str:
             items.append(
                 f"<li><p class=small>Left out: {plural(len(gap), 'step')}. {ELSEWHERE}</p>"
             )
-    return f"<ol class=steps>{''.join(items)}</ol>"
+    note = f"<p class=small>{SPREAD}</p>" if spread else ""
+    return f"{note}<ol class=steps>{''.join(items)}</ol>"
 
 
-def _spend(steps: Sequence[Step]) -> Iterator[str]:
+def _spend(steps: Sequence[Step], spread: float | None) -> Iterator[str]:
     """The running total of the cost, or of the tokens where no step has a cost."""
     costs = [step.usage and step.usage.cost_usd for step in steps]
+    if spread and (own := sum(step.source == "agent" for step in steps)):
+        costs = [spread / own * (step.source == "agent") for step in steps]
     amounts = costs if any(costs) else [step.usage and step.usage.tokens for step in steps]
     totals = list(accumulate(amount or 0 for amount in amounts))
     for amount, total in zip(amounts, totals, strict=True):
         text = fine_dollars(total) if amounts is costs else f"{count(total)} tokens"
+        text = f"≈ {text}" if spread else text
         share = f"--share:{total / totals[-1]:.0%}" if amount else ""
         yield f'<span class=spent style={share} title="So far">{text}</span>' if amount else ""
 

@@ -10,7 +10,7 @@ from pytest_retort.reports.document import Column, Document, Heading, Sentence, 
 from pytest_retort.reports.figures import count, listing, plural
 from pytest_retort.reports.records import by_task
 from pytest_retort.store.cells import CellResult
-from pytest_retort.store.folder import RunFolder, read_score
+from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import failed_parts
 
@@ -83,8 +83,8 @@ def _always_failing(results: Sequence[CellResult]) -> list[str] | None:
     """None if a run has no score to say, as an imported one has not."""
     common: dict[str, set[str]] | None = None
     for result in results:
-        files = RunFolder(result.run.folder).score_files() if result.run.folder else []
-        if not files or (score := read_score(files[-1])).error:
+        score = RunFolder(result.run.folder).brief_score() if result.run.folder else None
+        if not score or score.error:
             return None
         failing = _failing(score)
         common = {p: tests & failing[p] for p, tests in (common or failing).items() if p in failing}

@@ -21,7 +21,7 @@ function gridCell(task, entrant) {
   const href = cell.length > 1 ? runsLink({ task: task.name, stack: entrants[entrant] }) : runLink(cell[0]);
   const kind = rate === null ? "none" : rate === 1 ? "pass" : rate ? "some" : "fail";
   const title = `${entrants[entrant]}: ${told}`;
-  return element("td", { class: kind }, element("a", { href, title, "aria-label": title, tabindex: -1 }, text));
+  return element("td", { class: kind }, element("a", { href, title, tabindex: -1 }, text));
 }
 
 function healthOf(task) {

@@ -34,6 +34,7 @@ async function drawPlot(figure) {
   const canvas = element("div", { class: "plot", tabindex: 0, role: "group", "aria-label": label });
   const options = { actions: false, renderer: "svg", ast: true, tooltip: false, defaultStyle: false };
   const { view } = await vegaEmbed(canvas, spec, { ...options, mode: "vega-lite" });
+  canvas.querySelector("svg").ariaHidden = true; // the caption and the tooltips speak for it
   const dots = [...canvas.querySelectorAll(".dots_marks path")].map((node) => ({ node, ...node.__data__.datum }));
   addTooltip(canvas, dots.sort((one, two) => one.x - two.x));
 
@@ -47,7 +48,7 @@ async function drawPlot(figure) {
 function plotKey(view, dots, factors, factor) {
   const choice = setOptions(element("select", {}), factors.map((name) => [name, name]));
   choice.value = factors[factor];
-  choice.addEventListener("input", () => {
+  choice.addEventListener("change", () => {
     setParams(byId("top").hidden ? address().name : "top", { colour: choice.value });
     drawPlots();
   });
@@ -86,7 +87,7 @@ function addTooltip(canvas, dots) {
     tip.replaceChildren(dot.link ? link(dot.link, dot.title) : element("b", {}, dot.title), small(dot.detail));
     const { x, y } = centre(dot);
     tip.style.left = `${Math.max(0, Math.min(x - tip.offsetWidth / 2, canvas.clientWidth - tip.offsetWidth))}px`;
-    tip.style.top = `${y + 12}px`;
+    tip.style.top = `${y < canvas.clientHeight / 2 ? y + 12 : y - 12 - tip.offsetHeight}px`;
   }
 
   function nearest(event) {
@@ -105,6 +106,7 @@ function addTooltip(canvas, dots) {
     if (dot?.link && dot === current) tip.firstChild.click();
     else show(dot);
   });
+  canvas.addEventListener("focusout", (event) => canvas.contains(event.relatedTarget) || show());
   canvas.addEventListener("keydown", (event) => {
     const [step, all] = [{ ArrowRight: 1, ArrowLeft: -1 }[event.key], inView()];
     if (step) show(all.at((all.indexOf(current) + step) % all.length));

@@ -36,7 +36,7 @@ function keepParamsInNav() {
 
 // Keeps a control and a part of the address alike. `also` are other parts that it resets.
 function bind(id, key, section, draw, also = {}) {
-  byId(id).addEventListener("input", () => {
+  byId(id).addEventListener(byId(id).matches("select") ? "change" : "input", () => {
     setParams(section, { ...also, [key]: byId(id).value });
     draw();
   });

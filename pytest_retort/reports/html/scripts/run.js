@@ -36,7 +36,7 @@ function rivalChoice(run) {
   choice.value = (others.find((other) => hasVerdict(other) && other.status !== run.status) ?? others[0]).id;
   const open = link("", "Show both");
   const aim = () => (open.href = sideBySideLink(run, { id: choice.value }));
-  choice.addEventListener("input", aim);
+  choice.addEventListener("change", aim);
   aim();
   return element("div", { class: "controls" }, element("label", {}, "Set beside ", choice), open);
 }

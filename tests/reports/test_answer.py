@@ -1,0 +1,125 @@
+"""What a report says first, and why it says that two records differ."""
+
+import re
+
+import pytest
+
+from pytest_retort.reports.render import as_markdown, as_text
+from pytest_retort.reports.selection import Selection
+from pytest_retort.reports.whole import Report
+from pytest_retort.values.attempt import ToolCall, Usage
+from pytest_retort.values.score import Finding, Judgement
+from tests.support.commands import retort
+from tests.support.runs import add_transcript, make_run, make_score, shell, suite_runs, write_run
+
+
+def report(*stacks):
+    runs = [run for stack in stacks for run in stack]
+    return Report("Title", Selection(runs=runs), {}, with_plots=False)
+
+
+def opening(*stacks):
+    return " ".join(as_text(report(*stacks).opening()).split())
+
+
+def test_a_cheap_stack_that_is_shown_to_be_near_the_best_is_the_answer():
+    text = opening(
+        suite_runs("1" * 160 + "0" * 40, model="large", cost_usd=4),
+        suite_runs("1" * 156 + "0" * 44, model="medium", cost_usd=1),
+        suite_runs("1" * 142 + "0" * 58, model="small", cost_usd=0.5),
+        suite_runs("1" * 100 + "0" * 100, model="dear", cost_usd=10),
+    )
+    assert "Use medium. It passes 78% of 200 tasks, at $1.28 a pass." in text
+    assert "large passes 80%, at 3.9× the cost. A pass costs less with small (71%, $0.70)." in text
+    assert "With 95% confidence, it is at most 5 points behind large." in text
+    assert "a run of dear costs 20× as much as one of small, and passes 50% against 71%." in text
+
+
+@pytest.mark.parametrize(
+    ("large", "small", "expected"),
+    [
+        ("1111110", "1111110", "Best so far: small."),
+        ("1111110", "1111110", "too few tasks to be sure: it may be"),
+        ("1" * 30, "0" * 20 + "1" * 10, "It clearly passes more often than small."),
+        ("000000", "000000", "No stack passes any of the 6 tasks"),
+        ("111111", "", "large passes 100% of 6 tasks"),
+        ("eeeeee", "", "No run has a verdict"),
+    ],
+)
+def test_it_claims_no_more_than_the_runs_show(large, small, expected):
+    stacks = suite_runs(large, model="large", cost_usd=2), suite_runs(small, cost_usd=1)
+    assert expected in opening(*stacks)
+
+
+def test_a_caveat_stands_beside_the_figure_that_it_touches():
+    peeking = suite_runs("111111", model="large", cost_usd=2, payer="login", read_hidden=True)
+    whole = report(peeking, suite_runs("110000", cost_usd=1))
+    row = whole.brief_board().rows[0]
+    assert (row["pass_rate"].caveat, row["cost_per_pass_usd"].caveat) == (
+        "read hidden files",
+        "list price",
+    )
+    assert "Mind its marks: read hidden files; list price." in as_text(whole.opening())
+
+
+def test_markdown_for_100_tasks_and_6_stacks_is_short_and_has_them_all():
+    outcomes = ([str(int(task % 7 >= n)) for task in range(100)] for n in range(1, 7))
+    stacks = (suite_runs(own, model=f"m{n}", cost_usd=6 - n) for n, own in enumerate(outcomes))
+    lines = as_markdown(report(*stacks).flat()).splitlines()
+    assert len(lines) < 400 and lines[4].startswith("**Use m0")
+    grid = [line for line in lines if re.match(r"\| t\d+ ", line)]
+    assert len(grid) == 100
+    assert grid[0] == "| t000 | 0% | ✗ | ✗ | ✗ | ✗ | ✗ | ✗ | no stack passes |"
+    assert grid[-1].endswith("| 100% | ✓ | ✓ | ✓ | ✓ | ✓ | ✓ | all pass |")
+
+
+def test_few_tasks_get_one_pick_for_each_language_with_its_rivals_named():
+    runs = [
+        make_run(language=language, model=model, cost_usd=cost, duration_seconds=9)
+        for language, model, cost in (("go", "a", 1), ("go", "b", 2), ("c", "b", 2))
+    ]
+    text = as_markdown(report(runs).picks())
+    assert "| books | c | b | 1 of 1 | $2.00 | 9.0 s | weak |" in text
+    assert "| books | go | a | 1 of 1 | $1.00 | 9.0 s | weak; 1 other may be as good: b |" in text
+
+
+@pytest.fixture
+def records(tmp_path):
+    usual = {"bench": {"task": "one"}}
+    fast = write_run(
+        tmp_path, seconds=10, usage=Usage(turns=2), score=make_score(lines=20), **usual
+    )
+    add_transcript(fast, shell("make"))
+    extra = Finding(severity="info", kind="scope", text="A PATCH endpoint.")
+    score = make_score(lines=900, judgement=Judgement(model="j", findings=(extra,)))
+    slow = write_run(
+        tmp_path, seconds=600, usage=Usage(turns=40), score=score, effort="max", **usual
+    )
+    add_transcript(slow, *[ToolCall(id="1", name="e", kind="edit")] * 3, shell("make", "", 2))
+    return tmp_path
+
+
+def test_records_tell_why_they_differ(records):
+    for command in ("records", "report"):
+        text = retort(command, "--dir", records).words
+        assert "differ in effort (max against unset)" in text
+        assert "The slowest took 40 turns against 2 and wrote 900 lines against 20." in text
+        assert "A turn of the slowest took 3.0× as long." in text
+        assert "called 3 Edit, 1 Bash; the fastest 1 Bash. 1 command of the slowest failed" in text
+        assert "the slowest went beyond the task: A PATCH endpoint." in text
+        assert "may not be comparable" not in text
+
+
+@pytest.mark.parametrize(
+    ("setup", "why"), [("one", "has no log"), ("two", "their setups differ in: task")]
+)
+def test_a_record_that_is_not_comparable_is_not_headlined(records, setup, why):
+    odd = write_run(records, id="odd", seconds=1, bench={"task": setup})
+    if setup == "two":
+        add_transcript(odd, "Done.")
+    text = retort("report", "--dir", records).words
+    assert "are 60× apart in time: 10.0 s and 10.0 min." in text
+    assert re.search(f"Not counted as the fastest, since [a-z ]*{why}: 1.0 s, run odd", text)
+    assert re.search(
+        f"may not be comparable: [a-z ]*{why}", retort("records", "--dir", records).words
+    )
