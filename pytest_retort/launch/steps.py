@@ -57,6 +57,7 @@ def provision(
             sandbox=context.registry.sandbox_for(cell),
             tool=context.registry.tool_for(cell),
             mounts=mounts,
+            hidden=(context.results_dir, *context.hidden),
             feedback=feedback,
             keep=keep,
         ) as container:

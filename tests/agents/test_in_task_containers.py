@@ -37,7 +37,7 @@ def in_container(agent, folder, /, **settings):
     container = ContainerTask(
         image=ImageSource(name=BARE_IMAGE), workdir="/app", verifier=Script(folder=folder, file="")
     )
-    task = Task(name="greeting", prompt="Say hello.", folder=folder, container=container)
+    task = Task(name="greeting", prompt="Say hello.", folder=folder / "task", container=container)
     cell = agent.resolve(cell_for(agent, cell={"task": task}, **settings))
     place, mounts = Folders(folder / "workspaces", uuid.uuid4().hex), agent.inspect(cell).mounts
     with provisioned_container(cell, place, sandbox=Docker(), tool=Tool(), mounts=mounts) as work:
@@ -68,14 +68,16 @@ def test_it_works_with_no_cli_here_and_no_runtime_there(name, tmp_path, monkeypa
 
 def test_a_command_has_its_files_and_is_watched_through_the_box(tmp_path):
     script = """#!/bin/bash
-        cat "$RETORT_PROMPT_FILE" ~/.tool/settings
+        cat "$RETORT_PROMPT_FILE" "${0%/*}/task/solution" ~/.tool/settings 2>/dev/null
         for beat in 1 2 3 4 5; do sleep .5; touch beat; done
         echo '{"cost_usd": 2}' > "$RETORT_USAGE_FILE"; sleep 60
     """
     write(tmp_path / "agent.sh", script, 0o755)
+    write(tmp_path / "task/solution")
     write(Path.home() / ".tool/settings", "my settings\n")
     settings = {"folder": tmp_path, "options": {"command": "./agent.sh"}}
-    settings |= {"mounts": (Path("~/.tool"),), "limits": {"cost_usd": 1, "stall_minutes": 0.03}}
+    settings["mounts"] = Path("~/.tool"), Path()
+    settings["limits"] = {"cost_usd": 1, "stall_minutes": 0.03}
     with in_container(Command(), tmp_path, **settings) as run:
         attempt = run.run()
     assert (attempt.ending, attempt.usage.cost_usd) == (Ending.COST_LIMIT, 2)

@@ -9,24 +9,29 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from pytest_retort.errors import BenchError
-from pytest_retort.sandboxes.containers.link import CHUNK, Channel, Kind, Link, encode, words_from
+from pytest_retort.sandboxes.containers.link import CHUNK, Channel, Kind, Link, encode
 from pytest_retort.sandboxes.containers.process import User
 from pytest_retort.trees import is_folder, walk
 
 PATHS_AT_ONCE = 500
 
 
-@dataclass(frozen=True)
-class Entry:
-    path: PurePosixPath
+class Entry(NamedTuple):
+    name: str  # the whole path
     mode: int
     size: int
     changed_ns: int
     inode: int
     target: str  # of a link
+
+    @property
+    def path(self) -> PurePosixPath:
+        return PurePosixPath(self.name)
 
 
 @dataclass(frozen=True)
@@ -93,20 +98,19 @@ class Files:
                     waiting.clear()
             answer.raw.send(bytes(waiting))
             answer.raw.end()
-            said = list(words_from(answer))
+            said = list(_all_words(answer.raw))
         if said != ["done"]:
             raise BenchError(f"A file could not be put into the container: {': '.join(said)}.")
 
     def _entries(self, *request: object) -> Iterator[Entry]:
         with self._asking(*request) as answer:
-            words = words_from(answer)
-            for path, mode, size, changed, inode, target in zip(*[words] * 6, strict=False):
-                numbers = int(mode), int(size), int(changed), int(inode)
-                yield Entry(PurePosixPath(path), *numbers, target)
+            words = _all_words(answer.raw)
+            for name, mode, size, changed, inode, target in zip(*[words] * 6, strict=False):
+                yield Entry(name, int(mode), int(size), int(changed), int(inode), target)
 
     def _words(self, *request: object) -> list[str]:
         with self._asking(*request) as answer:
-            return list(words_from(answer))
+            return list(_all_words(answer.raw))
 
     @contextmanager
     def _asking(self, *request: object) -> Iterator[io.BufferedReader[Channel]]:
@@ -114,8 +118,16 @@ class Files:
             yield answer
 
 
+def _all_words(answer: Channel) -> Iterator[str]:
+    rest = b""
+    while data := answer.receive():
+        *words, rest = (rest + data).split(b"\0")
+        yield from map(os.fsdecode, words)
+
+
 def _pieces(answer: io.BufferedReader[Channel], most: int) -> Iterator[bytes]:
-    for size in map(int, words_from(answer)):
+    while digits := b"".join(itertools.takewhile(any, iter(partial(answer.read, 1), b""))):
+        size = int(digits)
         if size == 0:
             return
         if not 0 < size <= most:
@@ -149,20 +161,23 @@ def _record(copy: Copy) -> Iterator[bytes]:
         raise BenchError(f"{source} cannot be read: {error.strerror}.") from error
 
 
-def tree(top: Path, left_out: Iterable[Path] = ()) -> Iterator[Path]:
-    """It and all below it, each folder before what it holds. A folder left out comes empty."""
+def tree(top: Path, left_out: Iterable[Path] = ()) -> Iterator[str]:
+    """It and all below it, each folder before what it holds. A folder left out comes empty.
+
+    As text, since making a Path of each is most of the time that a cache takes.
+    """
     if not os.path.lexists(top):
         return
-    yield top
+    yield str(top)
     if top.is_dir() and not top.is_symlink():
         names = set(map(str, left_out))
         for _, entries in walk(top):
-            yield from (Path(e) for e in entries if e.path not in names or is_folder(e))
+            yield from (e.path for e in entries if e.path not in names or is_folder(e))
             entries[:] = [entry for entry in entries if entry.path not in names]
 
 
 def copies_of(
     top: Path, place: PurePosixPath, left_out: Iterable[Path] = (), *, read_only: bool = False
 ) -> list[Copy]:
-    paths = tree(top, left_out)
+    paths = map(Path, tree(top, left_out))
     return [Copy(place / path.relative_to(top), path, read_only=read_only) for path in paths]

@@ -24,7 +24,7 @@ from pytest_retort.sandboxes.task_container import Image
 from pytest_retort.task.git_store import cache_root
 from pytest_retort.trees import remove
 
-Listing = dict[PurePosixPath, tuple[int, int, int, str]]  # by the place inside
+Listing = dict[str, tuple[int, int, int, str]]  # by the place inside
 
 
 class FolderVolume:
@@ -64,44 +64,44 @@ class FolderVolume:
             before = self._send(files)
             self._note.unlink()
             yield
-            entries = {entry.path: entry for entry in files.walk(self.copy)}
+            entries = {entry.name: entry for entry in files.walk(self.copy)}
             after = {place: _describe_entry(entry) for place, entry in entries.items()}
             for place in before.keys() - after.keys():
-                if self._is_ours(place):
+                if self._is_ours(PurePosixPath(place)):
                     remove(Path(place))
             self._fetch(files, [entries[at] for at in after if after[at] != before.get(at)])
-            self._note.write_text(_digest(after))
+            self._note.write_text(digest(after))
 
     def _locked(self) -> AbstractContextManager[object]:
         return one_at_a_time(self.name)
 
     def _holds(self, listing: Listing) -> bool:
         with suppress(OSError):
-            return self._note.read_text() == _digest(listing)
+            return self._note.read_text() == digest(listing)
         return False
 
     def _here(self) -> Listing:
-        listing = {}
+        listing, top, start = {}, str(self.copy), len(str(self.source))
         for path in tree(self.source, self._left_out):
             with suppress(OSError):
-                status = path.lstat()
-                target = str(path.readlink()) if stat.S_ISLNK(status.st_mode) else ""
+                status = os.lstat(path)
+                target = str(Path(path).readlink()) if stat.S_ISLNK(status.st_mode) else ""
                 described = _describe(status.st_mode, status.st_size, status.st_mtime_ns, target)
-                listing[self.copy / path.relative_to(self.source)] = described
+                listing[top + path[start:]] = described
         return listing
 
     def _send(self, files: Files) -> Listing:
         here = self._here()
         if not self._holds(here):
-            there = {entry.path: _describe_entry(entry) for entry in files.walk(self.copy)}
-            gone = [Copy(place) for place in there if place not in here]
-            changed = [at for at in here if at == self.copy or here[at] != there.get(at)]
+            there = {entry.name: _describe_entry(entry) for entry in files.walk(self.copy)}
+            gone = [Copy(PurePosixPath(place)) for place in there if place not in here]
+            changed = [at for at in here if at == str(self.copy) or here[at] != there.get(at)]
             copies = [
                 Copy(at, self.source / at.relative_to(self.copy), read_only=not self._owner)
-                for at in changed
+                for at in map(PurePosixPath, changed)
             ]
             files.write([*gone, *copies], self._owner or ROOT)
-            self._note.write_text(_digest(here))
+            self._note.write_text(digest(here))
         return here
 
     def _fetch(self, files: Files, entries: Sequence[Entry]) -> None:
@@ -135,7 +135,3 @@ def _describe(mode: int, size: int, changed_ns: int, target: str) -> tuple[int, 
     if stat.S_ISREG(mode):
         return mode & (stat.S_IFREG | stat.S_IXUSR), size, changed_ns if size else 0, ""
     return stat.S_IFMT(mode), 0, 0, target
-
-
-def _digest(listing: Listing) -> str:
-    return digest(sorted((str(place), described) for place, described in listing.items()))

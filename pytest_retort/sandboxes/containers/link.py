@@ -9,7 +9,7 @@ import socket
 import struct
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
@@ -236,17 +236,6 @@ def encode(words: Iterable[object]) -> bytes:
     if any(b"\0" in word for word in encoded):
         raise BenchError("A program's arguments and variables cannot hold a null byte.")
     return b"".join(word + b"\0" for word in encoded)
-
-
-def words_from(reader: io.BufferedReader[Channel]) -> Iterator[str]:
-    """It reads no further than the word that it gives."""
-    word = b""
-    while ahead := reader.peek():
-        size = ahead.find(b"\0") + 1
-        word += reader.read(size or len(ahead))
-        if size:
-            yield os.fsdecode(word[:-1])
-            word = b""
 
 
 def in_background(function: Callable[..., object], *args: object) -> threading.Thread:

@@ -34,7 +34,7 @@ class Mirror:
     def send(self, tops: Sequence[Path], owner: User) -> None:
         """What has changed or gone here, since it was last carried."""
         with self._lock:
-            now = {path: _stamp(path) for top in tops for path in tree(top)}
+            now = {path: _stamp(path) for top in tops for path in map(Path, tree(top))}
             known = [path for path in self._here if any(map(path.is_relative_to, tops))]
             gone = [path for path in known if path not in now]
             changed = [path for path, stamp in now.items() if stamp != self._here.get(path)]

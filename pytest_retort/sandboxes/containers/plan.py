@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -146,7 +147,7 @@ def _is_small(source: Path, left_out: Iterable[Path]) -> bool:
     size = 0
     for path in tree(source, left_out):
         with suppress(OSError):
-            size += path.lstat().st_size + BYTES_FOR_A_FILE
+            size += os.lstat(path).st_size + BYTES_FOR_A_FILE
         if size > MOST_COPIED_BYTES:
             return False
     return True

@@ -10,6 +10,7 @@ from pathlib import Path
 from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.protocol import BoxSpec, Mount, Sandbox
 from pytest_retort.sandboxes.task_container import Image, RunsContainers, TaskContainer
+from pytest_retort.task.checkout import cache_root
 from pytest_retort.values.cell import Cell, ContainerMcpServer, sandbox_of
 from pytest_retort.values.container import ContainerTask, ImageSource
 from pytest_retort.workspace.containers.fresh import FreshContainers
@@ -21,6 +22,7 @@ from pytest_retort.workspace.copying import lay_over
 from pytest_retort.workspace.places import Folders, make_parent, sweep
 from pytest_retort.workspace.provision import NoLanguage, passed_variables
 from pytest_retort.workspace.seal import Seal, network_in_force
+from pytest_retort.workspace.sources import holds_answers
 from pytest_retort.workspace.tools.protocol import Tool
 
 _failed_images: dict[ImageSource, BenchError] = {}  # so that each replicate does not wait anew
@@ -45,6 +47,7 @@ def provisioned_container(
     sandbox: Sandbox,
     tool: Tool,
     mounts: Sequence[Mount] = (),
+    hidden: Sequence[Path] = (),
     feedback: str = "",
     keep: bool = False,
 ) -> Iterator[ContainerWorkspace]:
@@ -59,7 +62,10 @@ def provisioned_container(
         unpaid.callback(place.remove)
         spec = _box_spec(cell, place, sandbox, image, tool)
         unpaid.callback(engine.remove_container, place.run_id)
-        container = engine.create_container(replace(spec, mounts=(*spec.mounts, *mounts)), image)
+        # A mount, such as the project's folder, may hold the answers.
+        unseen = (place.parent, cache_root(), *holds_answers(cell.task), *hidden)
+        whole = replace(spec, mounts=(*spec.mounts, *mounts), hidden=unseen)
+        container = engine.create_container(whole, image)
         workspace = _workspace(cell, place, spec, sandbox, container, image)
         start(workspace)
         _lay_files(workspace, cell, tool)
