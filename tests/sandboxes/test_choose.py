@@ -10,6 +10,23 @@ from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.values.cell import SandboxSettings
 from tests.support.boxes import SANDBOXES, box_spec, write
 from tests.support.programs import PROJECT
+from tests.support.project import TASK, Project
+
+THIRD_PARTY = """
+from pytest_retort import BenchError, Sandbox, SandboxSettings
+
+class Cloud(Sandbox):
+    name = "cloud"
+
+    def problem(self, settings: SandboxSettings):
+        return None if settings.memory_mb == 512 else "It got no settings."
+
+    def open(self, spec):
+        raise BenchError(f"asked for {spec.settings.image} with {spec.settings.cpus:g} cpus")
+
+def pytest_retort_sandboxes():
+    return [Cloud()]
+"""
 
 
 def choose(**settings):
@@ -58,3 +75,11 @@ def test_the_example_in_the_docs_is_a_valid_setting(tmp_path):
             name="docker", base_image="rust:1-trixie", memory_mb=4096, cpus=2, processes=1024
         )
     }
+
+
+def test_a_third_partys_sandbox_learns_its_settings_and_the_tasks_image(tmp_path):
+    project = Project(tmp_path)
+    project.add_to_conftest(THIRD_PARTY)
+    project.write("greet/task.yaml", f"{TASK}image: the-tasks\n")
+    project.matrix(sandbox={"name": "cloud", "image": "the-matrixs", "memory_mb": 512, "cpus": 2})
+    assert "asked for the-tasks with 2 cpus" in project.run().output

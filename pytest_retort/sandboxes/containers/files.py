@@ -9,7 +9,6 @@ import stat
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -125,8 +124,15 @@ def _all_words(answer: Channel) -> Iterator[str]:
         yield from map(os.fsdecode, words)
 
 
+def _next_word(answer: io.BufferedReader[Channel]) -> bytes:
+    word = b""
+    while (byte := answer.read(1)) not in (b"", b"\0"):
+        word += byte
+    return word
+
+
 def _pieces(answer: io.BufferedReader[Channel], most: int) -> Iterator[bytes]:
-    while digits := b"".join(itertools.takewhile(any, iter(partial(answer.read, 1), b""))):
+    while digits := _next_word(answer):
         size = int(digits)
         if size == 0:
             return
