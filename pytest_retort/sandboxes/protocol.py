@@ -35,6 +35,11 @@ class SecretMount(Mount):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DownloadsMount(Mount):
+    """A cache that only boxes look into. Containers share one of their own, which starts empty."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class BoxSpec:
     run_id: str
     root: Path  # writable; holds `cwd`, `home` and `tmp`

@@ -18,7 +18,7 @@ from pytest_retort.languages.common.caches import built_once, downloads
 from pytest_retort.languages.installers.catalogue import BY_TOOL
 from pytest_retort.languages.installers.protocol import Installer, InstallJob
 from pytest_retort.process import run_program
-from pytest_retort.sandboxes.protocol import Mount
+from pytest_retort.sandboxes.protocol import DownloadsMount, Mount
 from pytest_retort.task.checkout import cache_root
 from pytest_retort.trees import remove
 from pytest_retort.values.task import Task
@@ -37,7 +37,7 @@ def with_dependencies(workspace: Workspace, task: Task) -> Workspace:
     installer, parent = BY_TOOL[task.dependencies.tool], cache_root() / "environments"
     shared = downloads(parent)
     shared.mkdir(parents=True, exist_ok=True)
-    mounts = (*workspace.spec.mounts, Mount(path=shared, mode="write"))
+    mounts = (*workspace.spec.mounts, DownloadsMount(path=shared, mode="write"))
     with workspace.sandbox.open(replace(workspace.spec, mounts=mounts)) as box:
         job = InstallJob(
             site=workspace.site(box),

@@ -126,6 +126,17 @@ class FolderVolume:
         return ".." not in place.parts and is_inside(Path(place.parent), self.source)
 
 
+def empty_volume(engine: Engine, image: Image, folder: Path, owner: User) -> str:
+    """One that stands in for the folder, and takes nothing from it."""
+    place = PurePosixPath(folder)
+
+    def hand_over(volume: str) -> None:
+        with helper(engine, image, volume, place) as files:
+            files.write([Copy(place, folder.resolve())], owner)
+
+    return filled_once(engine, f"downloads-{digest(folder, owner)}", hand_over)
+
+
 def _describe_entry(entry: Entry) -> tuple[int, int, int, str]:
     return _describe(entry.mode, entry.size, entry.changed_ns, entry.target)
 

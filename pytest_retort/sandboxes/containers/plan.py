@@ -12,7 +12,7 @@ from typing import Any
 
 from pytest_retort.sandboxes.containers.engine import Engine
 from pytest_retort.sandboxes.containers.files import Copy, copies_of, tree
-from pytest_retort.sandboxes.containers.folder_volumes import FolderVolume
+from pytest_retort.sandboxes.containers.folder_volumes import FolderVolume, empty_volume
 from pytest_retort.sandboxes.containers.launch import OURS
 from pytest_retort.sandboxes.containers.package_volumes import package_volume
 from pytest_retort.sandboxes.containers.process import User
@@ -24,7 +24,13 @@ from pytest_retort.sandboxes.host.environment import (
     settings_text,
 )
 from pytest_retort.sandboxes.host.view import FileView, view_of
-from pytest_retort.sandboxes.protocol import BoxSpec, Mount, ProgramMount, SecretMount
+from pytest_retort.sandboxes.protocol import (
+    BoxSpec,
+    DownloadsMount,
+    Mount,
+    ProgramMount,
+    SecretMount,
+)
 from pytest_retort.sandboxes.task_container import Image
 from pytest_retort.task.git_store import cache_root
 
@@ -81,7 +87,10 @@ def contents_for(engine: Engine, image: Image, spec: BoxSpec, owner: User) -> Co
         if link not in SYSTEM_FOLDERS and not _is_macos_link(link):
             _add_link(contents, link, target)
     for mount in dict.fromkeys(spec.mounts):
-        if isinstance(mount, ProgramMount) and (package := mount.package):
+        if isinstance(mount, DownloadsMount):
+            volume_name = empty_volume(engine, image, mount.path, owner)
+            contents.mounts.append(volume_mount(volume_name, mount.path, writable=True))
+        elif isinstance(mount, ProgramMount) and (package := mount.package):
             volume_name = package_volume(engine, image, package)
             contents.mounts.append(volume_mount(volume_name, package.folder))
             if mount.path != package.program and view.access(mount.path) == "hide":
@@ -154,8 +163,10 @@ def _is_small(source: Path, left_out: Iterable[Path]) -> bool:
 
 
 def _is_plain(mount: Mount) -> bool:
-    is_special = isinstance(mount, ProgramMount | SecretMount) or _is_system_program(mount)
-    return not is_special and mount.path.resolve() not in SYSTEM_FOLDERS
+    is_special = isinstance(mount, DownloadsMount | ProgramMount | SecretMount)
+    return (
+        not (is_special or _is_system_program(mount)) and mount.path.resolve() not in SYSTEM_FOLDERS
+    )
 
 
 def _is_system_program(mount: Mount) -> bool:
