@@ -113,7 +113,8 @@ def download() -> None:
         try:
             host = Host("127.0.0.2", int(server.stdout.readline()))
             allowed = Network(mode="sealed", allow=(host,))
-            seconds(allowed, megabytes=10)
+            for _ in range(12):  # as many runs as below, since each takes a little
+                seconds(allowed, megabytes=10)
             small = peak()
             for way, options in (
                 ("tunnelled, as for https", ["--proxytunnel"]),

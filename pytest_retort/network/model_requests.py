@@ -33,7 +33,7 @@ WEB_SETTINGS = (
     "plugins",
 )
 SEARCHING_MODEL = re.compile(r":online\b|-search\b|deep-research|(^|/)sonar\b")
-LINK_KEYS = ("url", "image_url", "file_url", "fileUri", "file_uri")
+LINK_KEYS = {"url", "image_url", "file_url", "fileUri", "file_uri"}
 _LINK = re.compile(r"(?!data:)\s*[a-z][\w+.-]*:", re.IGNORECASE)
 # Free-form: what a tool takes or gave, and a reply's schema. A provider fetches nothing in them.
 OPAQUE = {
@@ -59,8 +59,8 @@ def web_use(body: Mapping[str, Any]) -> str | None:
         for tool in tools if isinstance(tools, list) else [tools]:
             if kind := _providers_tool(tool):
                 return f"the tool {kind}"
-        for key in LINK_KEYS:
-            if isinstance(link := part.get(key), str) and _LINK.match(link):
+        for key in LINK_KEYS.intersection(part):
+            if isinstance(link := part[key], str) and _LINK.match(link):
                 return "a file given by its URL"
     return None
 
@@ -85,4 +85,4 @@ def _objects(body: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
         elif isinstance(value, dict):
             yield value
             if value.get("type") != "tool_use" or value is body:
-                waiting += [inner for key, inner in value.items() if key not in OPAQUE]
+                waiting += [v for k, v in value.items() if type(v) is not str and k not in OPAQUE]

@@ -5,7 +5,9 @@ import shlex
 import sys
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
+import httpx2
 import pytest
 
 from pytest_retort.agents.anthropic import Anthropic
@@ -163,6 +165,20 @@ def test_an_index_that_only_an_image_names_is_not_the_users_own(monkeypatch):
             assert said(run.run()) == ["no route", 403]
             assert run.workspace.seal._images_indexes.known() == (parse_host(site.host),)
     assert not site.seen
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "::1"])
+def test_the_checks_reach_a_server_in_a_sealed_box(bubblewrap, address):
+    if address == "::1" and not Path("/proc/net/if_inet6").exists():
+        pytest.skip("this machine has no IPv6")
+    serve = ["python3", "-u", "-m", "http.server", "-b", address, "8000"]
+    with agent(["true"], bubblewrap) as run, run.workspace.open() as box:
+        url = f"http://127.0.0.1:{box.reach(8000)}/TASK.md"
+        with pytest.raises(httpx2.TransportError):
+            httpx2.get(url, trust_env=False, verify=False)
+        assert b"Serving" in box.start(serve).stdout.readline()
+        for _ in range(40):  # more than one batch of sockets
+            assert "Say hello" in httpx2.get(url, trust_env=False, verify=False).text
 
 
 def test_a_proxy_that_breaks_makes_an_error_and_opens_nothing(bubblewrap, monkeypatch):

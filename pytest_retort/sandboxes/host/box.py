@@ -26,6 +26,7 @@ INTERPRETER = Path(sys.base_exec_prefix, "bin", PYTHON).resolve()  # never a ven
 INTERPRETER_OPTIONS = ("-I", "-S", "-B", "-X", "utf8")
 ANSWER_SECONDS = 60
 CLOSING_GRACE = 2
+MOST_FDS = 32  # in one reply
 LOST = "The sandbox ended before its work was done: its supervisor was killed."
 
 
@@ -173,7 +174,7 @@ def read_reply(channel: socket.socket) -> tuple[dict[str, Any], list[int]]:
     """One line and not a byte more: a quick program's exit code may follow at once."""
     line, fds = b"", []
     while not line.endswith(b"\n"):
-        byte, more, _, _ = socket.recv_fds(channel, 1, 1)
+        byte, more, _, _ = socket.recv_fds(channel, 1, MOST_FDS)
         if not byte:
             raise ConnectionError("no reply")
         line += byte

@@ -15,7 +15,7 @@ from pathlib import Path
 from weakref import WeakSet
 
 from pytest_retort.errors import BenchError
-from pytest_retort.sandboxes.host.box import SupervisedBox
+from pytest_retort.sandboxes.host.box import MOST_FDS, SupervisedBox
 
 # To one exposed port. Further ones wait, so that a box cannot use up our file descriptors.
 MOST_CONNECTIONS = 128
@@ -36,6 +36,7 @@ class RelayedBox(SupervisedBox):
         self._reached: dict[int, int] = {}
         self._exposed: set[int] = set()
         self._sockets: WeakSet[socket.socket] = WeakSet()
+        self._spare: dict[int, list[socket.socket]] = {socket.AF_INET: [], socket.AF_INET6: []}
         resources.callback(self._shut_sockets)
 
     def reach(self, port: int) -> int:
@@ -43,13 +44,13 @@ class RelayedBox(SupervisedBox):
             if port not in self._reached:
                 listener = socket.create_server(("127.0.0.1", 0))
                 self._reached[port] = listener.getsockname()[1]
-                self._serve(listener, lambda: self._socket_inside("connect", port))
+                self._serve(listener, lambda: self._connect_inside(port))
             return self._reached[port]
 
     def expose(self, port: int) -> None:
         with self._lock:
             if port not in self._exposed:
-                listener = self._socket_inside("listen", port)
+                listener = self._sockets_inside(do="listen", port=port)[0]
                 self._exposed.add(port)
                 self._serve(
                     listener,
@@ -57,11 +58,28 @@ class RelayedBox(SupervisedBox):
                     MOST_CONNECTIONS,
                 )
 
-    def _socket_inside(self, action: str, port: int) -> socket.socket:
-        reply, fds = self.ask(do=action, port=port)
+    def _sockets_inside(self, **request: object) -> list[socket.socket]:
+        reply, fds = self.ask(**request)
         if not fds:
-            raise BenchError(f"Port {port} in the sandbox: {reply.get('error')}.")
-        return socket.socket(fileno=fds[0])
+            raise BenchError(f"No port could be opened in the sandbox: {reply.get('error')}.")
+        return [socket.socket(fileno=fd) for fd in fds]
+
+    def _connect_inside(self, port: int) -> socket.socket:
+        """A server on `localhost` may have taken either address."""
+        for family, address in ((socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "::1")):
+            with self._lock:
+                # A socket stays in the network where it was made. To ask for each takes 5 ms.
+                spare = self._spare[family]
+                spare += (
+                    []
+                    if spare
+                    else self._sockets_inside(do="sockets", family=family, count=MOST_FDS)
+                )
+                connection = spare.pop()
+            if not connection.connect_ex((address, port)):
+                return connection
+            connection.close()
+        raise ConnectionRefusedError
 
     def _serve(
         self, listener: socket.socket, connect: Callable[[], socket.socket], most: int = sys.maxsize
@@ -98,6 +116,9 @@ class RelayedBox(SupervisedBox):
 
     def _shut_sockets(self) -> None:
         with self._lock:
+            for spare in self._spare.values():
+                while spare:
+                    spare.pop().close()
             for each in self._sockets:
                 with suppress(OSError):
                     each.shutdown(socket.SHUT_RDWR)

@@ -148,9 +148,8 @@ class Channel:
         with suppress(OSError):
             self.connection.sendall(json.dumps(message).encode() + b"\n")
 
-    def hand_over(self, made: socket.socket) -> None:
-        with made:
-            socket.send_fds(self.connection, [b"{}\n"], [made.fileno()])
+    def hand_over(self, *sockets: socket.socket) -> None:
+        socket.send_fds(self.connection, [b"{}\n"], [each.fileno() for each in sockets])
 
     def receive(self) -> Any:
         """The next message, or None once the host has gone."""
@@ -296,20 +295,12 @@ def answer(channel: Channel, pipes: list[int], linux: bool) -> None:
             channel.send(file=find(request["name"], request["path"]))
         elif request["do"] == "listen":
             channel.hand_over(socket.create_server(("127.0.0.1", request["port"])))
-        elif request["do"] == "connect":
-            channel.hand_over(connect(request["port"]))
+        elif request["do"] == "sockets":
+            channel.hand_over(*(socket.socket(request["family"]) for _ in range(request["count"])))
     except OSError as error:
         channel.send(error=error.strerror, errno=error.errno, about=error.filename)
     except ValueError as error:  # a NUL in an argument or a variable
         channel.send(error=str(error), errno=None, about=None)
-
-
-def connect(port: int) -> socket.socket:
-    # Bytes spare the import of the IDNA codec. A server on `localhost` may have taken either.
-    try:
-        return socket.create_connection((b"127.0.0.1", port))  # type: ignore[arg-type]
-    except OSError:
-        return socket.create_connection((b"::1", port))  # type: ignore[arg-type]
 
 
 def supervise(control: socket.socket, linux: bool) -> None:
