@@ -2,6 +2,7 @@
 
 With the path of adrianco/retort's master.db as its argument, the 1,091 runs are the published
 ones; otherwise they are made up. The large stores hold copies of their rows, with no folders.
+A second argument is an earlier version's page for 10,000 runs, to set the opening against.
 """
 
 from __future__ import annotations
@@ -71,31 +72,38 @@ def enlarged(results: Path, target: Path, size: int) -> Path:
         insert = f"INSERT INTO launches VALUES ({', '.join(':' + name for name in originals[0])})"
         for number in range(size - len(originals)):
             row = originals[number % len(originals)] | {"id": f"copy-{number:06}"}
+            row["started_at"] = f"{row['started_at'][:19]}.{number:06}+00:00"  # or it is a repeat
             for figure in ("duration_seconds", "cost_usd"):
                 row[figure] = row[figure] and row[figure] * generator.uniform(0.8, 1.25)
             database.execute(insert, row)
     return target
 
 
-def open_and_filter(report: Path) -> None:
+def open_and_filter(*reports: Path) -> list[float]:
+    """The seconds that each takes to open, with its table filled: the best of three, in turn."""
     from pytest_retort.scoring.checks.fixtures.browser import started_browser
 
+    times: dict[Path, list[tuple[float, ...]]] = {report: [] for report in reports}
     with started_browser() as browser:
-        page = browser.new_page()
-        start = time.perf_counter()
-        page.goto(report.as_uri())
-        page.wait_for_function("() => document.getElementById('count').textContent")
-        opened = time.perf_counter()
-        page.wait_for_selector("figure svg", state="attached")
-        plotted = time.perf_counter()
-        page.fill("#search", "go")
-        found = page.inner_text("#count")
-        filtered = time.perf_counter()
-    print(
-        f"HTML for 10,000 runs: {report.stat().st_size / 1e6:.0f} MB, opens in "
-        f"{opened - start:.1f} s, has its plot at {plotted - start:.1f} s, and filters to {found} "
-        f"in {filtered - plotted:.2f} s"
-    )
+        for report in reports * 3:
+            page = browser.new_page()
+            start = time.perf_counter()
+            page.goto(report.as_uri())
+            page.wait_for_selector("#table td", state="attached")
+            opened = time.perf_counter()
+            page.wait_for_selector("figure svg", state="attached")
+            plotted = time.perf_counter()
+            page.fill("#search", "go")
+            page.inner_text("#count")
+            times[report].append((opened - start, plotted - start, time.perf_counter() - plotted))
+            page.close()
+    for report in reports:
+        print(
+            "{}: {:.0f} MB, opens in {:.2f} s, has its plot at {:.2f} s, filters in {:.2f} s".format(
+                report.name, report.stat().st_size / 1e6, *min(times[report])
+            )
+        )
+    return [min(times[report])[0] for report in reports]
 
 
 def main(scratch: Path) -> None:
@@ -115,7 +123,10 @@ def main(scratch: Path) -> None:
         note = f"({small[0]:.1f} s to {large[0]:.1f} s)"
         show(f"{command[0]}, 10,000 to 100,000 runs, time", large[0] / small[0], 12, note=note)
         show(f"{command[0]}, 10,000 to 100,000 runs, memory", large[1] / small[1], 12)
-    open_and_filter(stores[0] / "report.html")
+    earlier = [Path(name).absolute() for name in sys.argv[2:3]]
+    opened = open_and_filter(stores[0] / "report.html", *earlier)
+    if earlier:
+        show("the page for 10,000 runs opens ÷ the earlier one", opened[0] / opened[1], 2)
 
 
 def output(command: str, store: Path) -> list[object]:

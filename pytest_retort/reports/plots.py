@@ -24,7 +24,7 @@ GREY = COLOURS[-1]
 WIDTH, HEIGHT = 640, 300  # the page sets the width anew
 LINE = 14  # pixels, of a line of text
 LETTER = 7  # about the width of one
-LONGEST_LINE = 44  # characters that fit a phone
+LONGEST_LINE = 36  # characters that fit a phone
 MOST_TICKS = 7
 TIME_TICKS = (0.01, 0.1, 1, 3, 10, 30, 60, 120, 300, 600, 1200, 1800, 3600, 7200, 14400, 36000)
 CONFIG = {
@@ -79,9 +79,6 @@ class LogAxis:
     def at(self, value: float) -> float:
         return value if value > 0 else self._zero
 
-    def share(self, value: float) -> float:
-        return math.log(self.at(value) / self._low) / math.log(self._high / self._low)
-
     def encoding(self, field: str) -> Spec:
         ticks, labels = list(self._labels), json.dumps(list(self._labels.values()))
         return {
@@ -121,7 +118,7 @@ def scatter_plot(
 ) -> Plot:
     """Without `up`, y is a pass rate. A line joins the front."""
     if up:
-        y, places = up.encoding("y"), [up.share(dot.y) for dot in dots]
+        y = up.encoding("y")
     else:
         low = max(
             0,
@@ -131,12 +128,14 @@ def scatter_plot(
         y = {"field": "y", "type": "quantitative", "title": "pass rate"}
         y |= {"scale": {"domain": [low, high], "nice": False}}
         y |= {"axis": {"format": ".0%", "tickCount": 5}}
-        places = [(dot.y - low) / (high - low) for dot in dots]
     data = [
         _datum(dot, factors) | {"x": across.at(dot.x), "y": up.at(dot.y) if up else dot.y}
         for dot in dots
     ]
-    _place_labels(data, places)
+    if up:  # its labels are letters, below and left of the front, where no solid dot is
+        data = [d | {"lines": d["label"], "lift": -9, "size": LETTER, "reach": -4} for d in data]
+    else:
+        _place_labels(data, [(dot.y - low) / (high - low) for dot in dots])
     place = {"x": across.encoding("x"), "y": y}
     layers = [
         _layer("isValid(datum.low)", "rule", strokeWidth=1.5, opacity=0.3, color=GREY)
@@ -200,8 +199,8 @@ def _rows_plot(
     for (label, low, high), own in zip(spans, dots, strict=True):
         lines = _lines(label)
         top, bottom = bottom, bottom + LINE * len(lines) + 24
-        rows.append({"lines": lines, "top": top, "y": bottom - 14, "x": low, "high": high})
-        data += [_datum(dot, ()) | {"y": bottom - 14} for dot in own]
+        rows.append({"lines": lines, "top": top, "y": bottom - 17, "x": low, "high": high})
+        data += [_datum(dot, ()) | {"y": bottom - 17} for dot in own]
     pixels = {"field": "y", "type": "quantitative", "scale": None, "axis": None}
     place = {"x": across.encoding("x"), "y": pixels}
     labels = {"x": {"value": 0}, "y": pixels | {"field": "top"}, "text": {"field": "lines"}}
@@ -252,7 +251,7 @@ def _datum(dot: Dot, factors: Sequence[str]) -> Spec:
 
 
 def _lines(label: str) -> list[str]:
-    return textwrap.wrap(one_line(label), LONGEST_LINE, break_on_hyphens=False) or [""]
+    return textwrap.wrap(one_line(label), LONGEST_LINE) or [""]
 
 
 def _place_labels(data: Sequence[Spec], places: Sequence[float]) -> None:
@@ -264,7 +263,7 @@ def _place_labels(data: Sequence[Spec], places: Sequence[float]) -> None:
         lines = _lines(datum["label"])
         size = LETTER * max(map(len, lines))
         taken = max(height + 12, taken + LINE) + LINE * (len(lines) - 1)
-        is_centred = not datum["is_front"] or datum is front[-1] or size < 2 * LETTER
+        is_centred = not datum["is_front"] or datum is front[-1]
         reach = size / 2 if is_centred else 0
         datum |= {"lines": lines, "lift": taken - height, "size": size, "reach": reach}
 

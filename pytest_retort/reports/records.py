@@ -189,13 +189,13 @@ def _tally(results: Sequence[CellResult]) -> str:
     return f"{plural(statuses.total(), 'run')}: {', '.join(parts)}."
 
 
-def explained(results: dict[str, CellResult]) -> Document:
+def explained(results: dict[str, CellResult]) -> list[Sentence]:
     """How far two results are apart, and why. A doubt that they are alike comes first."""
     if len(results) == 1:
         return [Sentence("There is no other pass to set against it.")]
     (one, two), titles = results.values(), list(results)
     doubts = obstacles((one, two), titles) if one.task == two.task else []
-    warning = Sentence(f"These two may not be comparable: {listing(doubts)}.", "caveat")
+    warning = Sentence(f"These two may not be comparable: {'; '.join(doubts)}.", "caveat")
     said = f"{_contrast(results)} {why_they_differ((one, two), titles)}"
     return [*[warning] * bool(doubts), Sentence(said), *scope_of((one, two), titles)]
 

@@ -87,8 +87,8 @@ def cost_against_time(results: Sequence[CellResult]) -> Document:
     for n in front:
         dots[n] = replace(dots[n], is_front=True, label=letters.get(n, ""))
     if front:
-        names = "; ".join(f"{letter}: {dots[n].title}" for n, letter in letters.items())
-        caption += f" The front, which no other solid dot beats in both, is {names}."
+        names = "".join(f"{letter}: {dots[n].title}.\n" for n, letter in letters.items())
+        caption += f" No other solid dot beats those of the front in both:\n{names}"
     if len(known) < len(verdicts):
         missing = plural(len(verdicts) - len(known), "run")
         caption += f" Not shown: {missing} with a figure that is unknown or only a lower bound."

@@ -96,11 +96,12 @@ class TaskSection:
             f"{title} pass took {duration(holder.duration_seconds)} ({stack_label(holder.levels)})"
             for title, holder in self.records.items()
         )
+        said = explained(self.records)
+        said.insert(said[0].role == "caveat", Sentence(f"The {text}.", links=links))
         compare = "See them side by side."
         return [
             *([Sentence(self.description, "small")] if self.description else []),
-            Sentence(f"The {text}.", links=links),
-            *explained(self.records),
+            *said,
             Sentence(compare, links={compare: side_by_side_link(*ids)}),
         ]
 

@@ -94,7 +94,7 @@ def test_the_front_holds_the_passes_that_none_beats():
     (plot,) = cost_against_time(cell_results(runs))
     front = {dot["link"]: dot["label"] for dot in plot.spec["data"]["values"] if dot["is_front"]}
     assert front == {f"#run-{runs[n].id}": letter for n, letter in ((0, "A"), (2, "B"), (4, "C"))}
-    assert "is A: small, python; B:" in plot.caption
+    assert "A: small, python.\nB:" in plot.caption
 
 
 def test_a_model_that_ended_without_writing_anything_is_marked(tmp_path):
