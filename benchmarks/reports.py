@@ -99,7 +99,7 @@ def open_and_filter(*reports: Path) -> list[float]:
             page.close()
     for report in reports:
         print(
-            "{}: {:.0f} MB, opens in {:.2f} s, has its plot at {:.2f} s, filters in {:.2f} s".format(
+            "{}: {:.0f} MB, opens in {:.2f} s, has a plot at {:.2f} s, filters in {:.2f} s".format(
                 report.name, report.stat().st_size / 1e6, *min(times[report])
             )
         )
