@@ -204,7 +204,9 @@ def _rows_plot(
     pixels = {"field": "y", "type": "quantitative", "scale": None, "axis": None}
     place = {"x": across.encoding("x"), "y": pixels}
     labels = {"x": {"value": 0}, "y": pixels | {"field": "top"}, "text": {"field": "lines"}}
+    guide = {"type": "rule", "strokeDash": [1, 3], "opacity": 0.5, "color": GREY}
     layers = [
+        {"data": {"values": rows}, "encoding": {"y": pixels}, "mark": guide},
         {"data": {"values": rows}, "encoding": place | {"x2": {"field": "high"}}}
         | {"mark": {"type": "rule", "strokeWidth": 2, "opacity": 0.5, "color": GREY}},
         {"data": {"values": rows}, "encoding": labels}

@@ -93,3 +93,16 @@ def test_it_follows_the_store_and_writes_nothing(url, results):
 def test_a_port_in_use_is_explained(url, results):
     port = urlsplit(url).port
     assert "another --port" in retort("view", "--dir", results, "--port", port, code=4).err
+
+
+def test_a_running_agent_shows_its_steps_so_far(url, results):
+    events = [
+        {"type": "thread.started", "thread_id": "t"},
+        {
+            "type": "item.completed",
+            "item": {"id": "1", "type": "agent_message", "text": "Reading."},
+        },
+    ]
+    log = "".join(f"{json.dumps(event)}\n" for event in events)
+    write_run(results, "running", id="busy", result=None).log.write_text(log)
+    assert "Reading." in json.loads(ask(url, "/runs/busy?KEY")[1])["transcript"]
