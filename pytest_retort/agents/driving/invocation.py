@@ -163,10 +163,10 @@ class _AgentRun:
                 self._keyboard = True
 
     def _side_lines(self) -> bytes:
-        login = self._invocation.login
-        self._job.box.sync(*self._invocation.side_files, *(login.files if login else ()))
-        if login:
-            self._redactor.add(login.try_sync())
+        # First, so that any token which those lines hold is known, and masked.
+        self._job.box.sync(*self._invocation.side_files)
+        if login := self._invocation.login:
+            self._redactor.add(login.try_sync(self._job.box))
         return self._invocation.side_lines()
 
     def _fault(self) -> Stop | None:

@@ -22,7 +22,7 @@ from pathlib import Path
 from pytest_retort.agents.logs.events import Event, parse, table, text
 from pytest_retort.agents.logs.files import read_untrusted
 from pytest_retort.digests import digest
-from pytest_retort.sandboxes.protocol import Mount, SecretMount
+from pytest_retort.sandboxes.protocol import Box, Mount, SecretMount
 from pytest_retort.trees import remove
 
 RENEWS_SECONDS_EARLY = 305  # a CLI's own five minutes, and time to start
@@ -68,7 +68,6 @@ class SharedLogin:
         # One folder down, since Claude Code makes a lock beside the folder.
         self.folder = file.mount().path / "login"
         self.copy = self.folder / file.path.name
-        self.files = self.copy, link  # where the CLI may write a renewal
         self._agreed = file.state / "agreed"  # a digest of what both sides last held
         self.turn = ExitStack()  # holds the other cells back while this one renews
         self._turn_ends = 0.0
@@ -79,25 +78,27 @@ class SharedLogin:
         self._turn_ends = time.monotonic() + RENEWAL_SECONDS
         self.sync()
 
-    def try_sync(self) -> list[str]:
+    def try_sync(self, box: Box | None = None) -> list[str]:
         """Carry a renewal from either side to the other, and return the tokens now in use."""
         try:
-            return list(self._file.secrets(self.sync()).values())
+            return list(self._file.secrets(self.sync(box)).values())
         except OSError:
             return []  # tried again in a moment, and at the end
 
-    def sync(self) -> Event:
-        login = self._exchange()
+    def sync(self, box: Box | None = None) -> Event:
+        login = self._exchange(box)
         is_due = self._file.is_due(table(login.get(self._file.section)))
         if not is_due or time.monotonic() > self._turn_ends:
             self.turn.close()
         return login
 
-    def _exchange(self) -> Event:
+    def _exchange(self, box: Box | None) -> Event:
         with _locked(self._file.state / "sync.lock", fcntl.LOCK_EX):
             if self.folder.is_symlink():
                 self.folder.unlink()
             self.folder.mkdir(exist_ok=True)
+            if box:  # under the lock, or another cell's failed renewal could cover this one's
+                box.sync(self.copy, self._link)
             self._take_in_replaced_link()
             users, shared = self._file.read(), self._file.read(self.copy)
             agreed = read_untrusted(self._agreed).decode()

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import stat
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
+from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.containers.files import Entry, Files
 from pytest_retort.sandboxes.host.view import is_inside
 from pytest_retort.trees import LONGEST_FOLDER
 
 MOST_ENTRIES = 200_000
+OF_ONE_FILE = (None, errno.EILSEQ, errno.ENAMETOOLONG, errno.EEXIST, errno.EISDIR, errno.ENOTDIR)
 
 
 def copy_out(
@@ -42,7 +46,8 @@ def copy_out(
         elif stat.S_ISLNK(entry.mode):
             links[name] = entry.target
         elif stat.S_ISDIR(entry.mode):
-            (target / name).mkdir(parents=True, exist_ok=True)
+            with _or_left(name, left):
+                (target / name).mkdir(parents=True, exist_ok=True)
         else:
             plain[name] = entry
 
@@ -53,17 +58,25 @@ def copy_out(
             del plain[name]
     contents = files.read([(entry.path, 0, entry.size) for entry in plain.values()])
     for pieces, (name, entry) in zip(contents, plain.items(), strict=True):
-        try:
+        with _or_left(name, left):
             write_whole(target / name, pieces, 0o755 if entry.mode & stat.S_IXUSR else 0o644)
-        except OSError as error:
-            if error.errno is not None and not isinstance(error, IsADirectoryError):
-                raise  # such as a full disk here
-            left[str(name)] = "not readable"
     for name, to in links.items():  # last, so that nothing is written through one
         if is_inside((target / name).parent, target) and not os.path.lexists(target / name):
-            (target / name).parent.mkdir(parents=True, exist_ok=True)
-            (target / name).symlink_to(to)
+            with _or_left(name, left):
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                (target / name).symlink_to(to)
     return left
+
+
+@contextmanager
+def _or_left(name: PurePosixPath, left: dict[str, str]) -> Iterator[None]:
+    """A name that this machine cannot hold, as macOS one that is not UTF-8, spoils nothing else."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in OF_ONE_FILE:
+            raise BenchError(f"{name} could not be copied out: {error.strerror}.") from error
+        left[str(name)] = error.strerror or str(error)
 
 
 def write_whole(path: Path, pieces: Iterable[bytes], mode: int) -> None:
