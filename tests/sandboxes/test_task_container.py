@@ -131,7 +131,8 @@ def test_files_go_in_and_come_out_within_bounds(spec, create, tmp_path):
     script = """
         stat -c '%U %a' /tests/new/deep/run.sh; cp -p /tests/new/deep/run.sh 'é
 x'
-        mkdir sub; touch taken; head -c 900 /dev/zero > sub/fits; head -c 901 /dev/zero > sub/crowded
+        touch taken
+        mkdir sub; head -c 900 /dev/zero > sub/fits; head -c 901 /dev/zero > sub/crowded
         truncate -s 1T huge; mkfifo pipe; ln -s /etc etc; ln -s ../../x sub/up; ln -s . here
         ln -s here/../x sneaky; ln -s ../sub/fits sub/fine; rm /etc/issue; echo >> /etc/passwd
     """

@@ -23,7 +23,7 @@ from pytest_retort.sandboxes.containers.link import (
     Link,
     in_background,
 )
-from pytest_retort.sandboxes.host.box import LOST, Pipe, pipe, refusal
+from pytest_retort.sandboxes.host.box import ANSWER_SECONDS, LOST, Pipe, pipe, refusal
 from pytest_retort.sandboxes.inside.supervisor import EXIT_NOTE
 from pytest_retort.sandboxes.protocol import Process
 
@@ -139,8 +139,11 @@ class _Output:
     def await_delivery(self, *, only_announced: bool) -> None:
         """So that a reader who then takes what is in the pipe has it all."""
         goal = self._channel.announced if only_announced else math.inf
+        deadline = time.monotonic() + ANSWER_SECONDS  # should the engine hang
         with self._changed:
-            while self._delivered < goal and time.monotonic() < self._waits_since + UNREAD_SECONDS:
+            while self._delivered < goal:
+                if time.monotonic() > min(deadline, self._waits_since + UNREAD_SECONDS):
+                    return
                 self._changed.wait(0.1)
 
     def _deliver(self) -> None:
