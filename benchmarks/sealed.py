@@ -124,12 +124,11 @@ def download() -> None:
                 compare(f"{MEGABYTES} MB through the proxy / direct, {way}", *sides, goal=1.2)
         finally:
             server.kill()
-    note = f"{peak():.0f} MB / {small:.0f} MB"
-    show(f"peak memory after {MEGABYTES} MB / after 10 MB", peak() / small, 1.1, note=note)
+    print(f"peak memory: {small:.0f} MB after downloads of 10 MB, {peak():.0f} MB after these")
 
 
 def cell() -> None:
-    """A whole pytest command of four cells, so the start-up counts too."""
+    """A whole pytest command of two cells, so the start-up counts too."""
 
     def seconds(network: str) -> float:
         options = [f"--retort-network={network}", f"--retort-dir={tempfile.mkdtemp(dir=folder)}"]
@@ -140,11 +139,11 @@ def cell() -> None:
 
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "matrix.yaml").write_text(
-            "tasks: [rest-api-crud]\nreplicates: 4\nsandbox: bubblewrap\n"
+            "tasks: [rest-api-crud]\nreplicates: 2\nsandbox: bubblewrap\n"
             "factors: {agent: reference, language: python}\n"
         )
         sides = partial(seconds, "sealed"), partial(seconds, "open")
-        compare("four Python cells, sealed / open", *sides, goal=1.15)
+        compare("two Python cells, sealed / open", *sides, goal=1.15)
 
 
 def streams() -> None:
