@@ -58,7 +58,8 @@ def second_try_note(task: Task, score: Score | None, limit: str | None) -> str:
         if seed_tests_fault(score):
             faults.append("The tests that came with the project do not all pass.")
         unmet = [result for result in score.requirements if not result.met]
-        if task.requirements or not (task.checks_folder or task.hidden_tests_folder):
+        has_hidden = task.checks_folder or task.hidden_tests_folder or task.container
+        if task.requirements or not has_hidden:
             faults += [f"Not met: {result.text}" for result in unmet]
         elif unmet:
             # These requirements have no words but their checks' names, which may tell an answer.

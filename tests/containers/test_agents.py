@@ -60,7 +60,7 @@ def test_a_cli_works_sealed_in_an_image_with_no_node_or_python(project, monkeypa
         toml='[environment]\nnetwork_mode = "no-network"',
         check="grep -q hello /etc/greeting; kill -0 $(cat /app/pid); ! grep -q dummy /app/env",
     )
-    leave = "setsid nohup sleep 600 >/dev/null 2>&1 & echo $! > pid"
+    leave = "setsid -f sh -c 'echo $$ > pid; exec sleep 600' >/dev/null 2>&1; sleep 0.5"
     script = [Shell(f"command -v node python3 || echo hello > /etc/greeting; env > env; {leave}")]
     assert run(project, monkeypatch, agent, script)["network"] == "sealed"
 

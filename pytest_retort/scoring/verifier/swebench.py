@@ -22,7 +22,7 @@ def graded(row: Path, log: str) -> tuple[float, list[RequirementResult], str]:
     tests = [
         RequirementResult(
             id=name,
-            text=f"{name} {KINDS[kind]}.",
+            text=f"This test {KINDS[kind]}.",
             met=outcome == "success",
             decided_by="verifier",
             evidence="" if outcome == "success" else _evidence(name, said),

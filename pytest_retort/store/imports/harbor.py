@@ -146,8 +146,9 @@ def _judged(result: Event, trial: Path) -> tuple[Score, Verdict]:
     score = rewarded(rewards, tests, output)
     verdict = decide(Attempt(), score)
     doubt = crash if kind != TIMED_OUT else ""
-    # It cannot be scored again, and so a failed download counts only where no test ran.
-    if not doubt and not tests and (why := suspicion(output, tests, (), strict=True)):
+    # It cannot be scored again, and so a failed download counts only where no runner reported.
+    has_report = any("results" in parse(content) for content in files.values())
+    if not (doubt or has_report) and (why := suspicion(output, tests, (), strict=True)):
         doubt = f"its verifier seems broken: {why}"
     if verdict.status == "failed" and doubt:
         return Score(error=doubt), Verdict("error", doubt)
