@@ -4,6 +4,7 @@ from pytest_retort.matrix.load import load_matrix
 from pytest_retort.running.registry import load_registry
 from tests.support.docker_engine import docker_engine, docker_host  # noqa: F401
 from tests.support.project import Project
+from tests.support.sshd import remote  # noqa: F401
 from tests.support.userfiles import write
 
 

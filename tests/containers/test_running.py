@@ -178,3 +178,11 @@ def test_verify_proves_a_suite_and_writes_the_skip_line(project):
     assert "sound is verified." in said.output
     assert "reference is a right solution and fails check" in said.output
     assert "skip: [training, wrong-gold]" in said.output
+
+
+def test_workers_behind_ssh_need_no_folder_of_ours(project, remote):
+    write_task(project.path / "suite/mend", "mend")
+    project.use(["./suite"], ["reference", "noop"])
+    project.run(*remote)
+    assert project.verdicts() == {("mend", "reference"): "passed", ("mend", "noop"): "failed"}
+    assert len(list(project.path.glob(".retort/runs/*/work/sum.sh"))) == 1

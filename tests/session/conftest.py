@@ -6,6 +6,7 @@ import pytest
 from tests.support.disks import SmallDisk
 from tests.support.programs import missing
 from tests.support.project import Project
+from tests.support.sshd import remote  # noqa: F401
 
 
 @pytest.fixture
