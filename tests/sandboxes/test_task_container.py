@@ -133,8 +133,9 @@ def test_files_go_in_and_come_out_within_bounds(spec, create, tmp_path):
 x'
         touch taken
         mkdir sub; head -c 900 /dev/zero > sub/fits; head -c 901 /dev/zero > sub/crowded
-        truncate -s 1T huge; mkfifo pipe; ln -s /etc etc; ln -s ../../x sub/up; ln -s . here
-        ln -s here/../x sneaky; ln -s ../sub/fits sub/fine; rm /etc/issue; echo >> /etc/passwd
+        truncate -s 1T huge; mkfifo pipe; ln -s /etc etc; ln -s ../../x sub/up; ln -s .. sub/top
+        ln -s top/../x sub/sneaky; ln -s ../sub/fits sub/fine
+        rm /etc/issue; echo >> /etc/passwd
     """
     with container.open(spec) as box:
         assert sh(box, script).stdout == "root 750\n"
@@ -144,7 +145,7 @@ x'
         "huge": "too large",
         "pipe": "not a plain file",
         "sub/crowded": "over the limit on the size of all files",
-        **dict.fromkeys(["etc", "sub/up", "sneaky"], "a link that leads out"),
+        **dict.fromkeys(["etc", "sub/up", "sub/sneaky"], "a link that leads out"),
     }
     assert (out / "sub/fine").read_bytes() == bytes(900)
     assert subprocess.check_output([out / "é\nx"]) == b"ran\n"
