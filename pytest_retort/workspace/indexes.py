@@ -6,13 +6,12 @@ import json
 import os
 import re
 import shutil
-import tempfile
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -28,6 +27,7 @@ from pytest_retort.sandboxes.protocol import BoxSpec, Sandbox
 from pytest_retort.task.checkout import cache_root
 from pytest_retort.values.cell import SandboxSettings
 from pytest_retort.values.network import Host, parse_host
+from pytest_retort.workspace.places import Folders
 
 KEPT_SECONDS = 24 * 3600
 RETRY_SECONDS = 5  # an index that gave no answer
@@ -84,12 +84,15 @@ class Indexes:
         return self._set | {each for each in self._asked if host_of(each.url) not in named}
 
     def _ask_tools(self) -> list[str]:
-        with tempfile.TemporaryDirectory(dir=_folder(), ignore_cleanup_errors=True) as name:
-            root, uv = Path(name), uv_mount()
+        # Beside the cell's own folder: a Docker engine may see no other.
+        place = Folders(self._spec.root.parent, f"indexes-{uuid.uuid4().hex[:12]}")
+        root, uv = place.root, uv_mount()
+        with place.disposable(), ExitStack() as stack:
+            stack.callback(place.remove)
             spec = replace(
                 self._spec,
                 **{part: root / part for part in ("cwd", "home", "tmp")},  # type: ignore[arg-type]
-                run_id=f"indexes-{uuid.uuid4().hex[:12]}",
+                run_id=place.run_id,
                 root=root,
                 env=self._env,
                 path=(),
