@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from pytest_retort.testing import ModelServer, PlaySolution, Say
+from tests.support.manual import examples
 from tests.support.hermetic import real_agents
 from tests.support.programs import PROJECT, TOOLS, missing
 from tests.support.project import Project
@@ -18,10 +19,11 @@ from tests.support.runs import write_suite
 from tests.support.userfiles import commit, git, write
 
 PAGES = [*PROJECT.glob("*.md"), *(PROJECT / "docs").glob("*.md")]
+PATH_STEPS = "".join(
+    examples("docs/your-repository.md", "sh") + examples("docs/read-the-answer.md", "sh")
+)
 
 
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (PROJECT / page).read_text(), re.DOTALL)
 
 
 def shell(script, cwd, **env):
@@ -71,10 +73,10 @@ def test_the_demo_passes_and_calls_no_model(tmp_path):
 @pytest.mark.slow
 def test_the_first_experiment(tmp_path, monkeypatch):
     real_agents(monkeypatch, "claude", "codex")
-    (matrix,) = examples("docs/first-experiment.md", "yaml")
+    (matrix,) = examples("docs/try-it.md", "yaml")
     (tmp_path / "models.yaml").write_text(matrix.replace("replicates: 3", "replicates: 1"))
     with ModelServer([PlaySolution(), Say()]) as server:
-        script = "".join(examples("docs/first-experiment.md", "sh"))
+        script = "".join(examples("docs/try-it.md", "sh"))
         done = shell(script, tmp_path, **server.environment())
 
     assert done.returncode == 0
@@ -91,10 +93,10 @@ def test_from_a_history_to_an_answer(tmp_path, monkeypatch):
     write(repo, {"shop.py": f"{code}\ndef double(n):\n    return 2 * n\n"})
     write(repo, {"test_shop.py": f"{test}\ndef test_double():\n    assert shop.double(2) == 4\n"})
     git(repo, "commit", "-am", "Add double(n), which returns twice its argument")
-    (repo / "suite.yaml").write_text(examples("README.md", "yaml")[0])
-    helps = examples("docs/tooling.md", "yaml")[0].replace("replicates: 2", "replicates: 1")
-    (repo / "helps.yaml").write_text(helps)
-    steps = examples("README.md", "sh")[1]
+    suite, helps = examples("docs/your-repository.md", "yaml")
+    (repo / "suite.yaml").write_text(suite)
+    (repo / "helps.yaml").write_text(helps.replace("replicates: 2", "replicates: 1"))
+    steps = PATH_STEPS
     steps += "pytest --retort-matrix=helps.yaml -n 2 && retort leaderboard --experiment helps"
     # The paid steps meet a scripted model too, which must learn the task that was just mined.
     scripted = "python -m pytest_retort.testing pytest"
@@ -104,6 +106,14 @@ def test_from_a_history_to_an_answer(tmp_path, monkeypatch):
     assert "retort tasks mine . -o agent-tasks" in done.stdout and "1 ready" in done.stdout
     assert re.findall(r"= (\d) passed", done.stdout) == ["2", "2", "2"]
     assert "the winner is" in done.stdout and "tooling=without" in done.stdout
+    assert "gpt-5.6-luna" in (repo / "report.html").read_text()
+
+
+def test_the_readme_shows_only_steps_that_the_test_above_runs():
+    shown = [line for line in examples("README.md", "sh")[1].splitlines() if line[0] != "#"]
+    assert shown == [line for line in PATH_STEPS.splitlines() if "doctor" not in line]
+    short, full = (examples(page, "yaml")[0] for page in ("README.md", "docs/your-repository.md"))
+    assert yaml.safe_load(short) == yaml.safe_load(full)
 
 
 @pytest.mark.slow
@@ -147,7 +157,8 @@ def test_a_worse_night_does_not_become_the_baseline(tmp_path):
     steps = {step.get("name"): step for step in yaml.safe_load(workflow)["jobs"]["agents"]["steps"]}
     project = Project(tmp_path)
     project.write("nightly.yaml", matrix)
-    shutil.move(tmp_path / "greet", tmp_path / "suite" / "greet")
+    shutil.move(tmp_path / "greet", tmp_path / "agent-tasks" / "greet")
+    commit(tmp_path, {"README.md": "The checkout."})
     results = tmp_path / ".retort"
 
     def step(name, night, **env):
@@ -167,6 +178,6 @@ def test_a_worse_night_does_not_become_the_baseline(tmp_path):
     assert "Worse in cost" in (tmp_path / "summary-3.md").read_text()
 
 
-def test_the_tooling_page_shows_the_example_as_it_is():
+def test_the_matrix_page_shows_the_tooling_example_as_it_is():
     matrix = PROJECT / "examples" / "instructions" / "matrix.yaml"
-    assert examples("docs/tooling.md", "yaml")[1] == matrix.read_text()
+    assert examples("docs/matrix.md#Tooling", "yaml") == [matrix.read_text()]

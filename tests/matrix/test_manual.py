@@ -14,12 +14,12 @@ from pytest_retort.running.registry import load_registry
 from pytest_retort.task.bundled import bundled_root
 from pytest_retort.task.schema import TaskFile
 from pytest_retort.userfiles.schema import json_schema
+from tests.support.manual import examples
 from tests.support.programs import PROJECT
 from tests.support.userfiles import MATRIX_KEYS, write
 
 
-def examples(page):
-    return re.findall(r"```yaml\n(.*?)```", (PROJECT / "docs" / page).read_text("utf-8"), re.DOTALL)
+MATRICES = examples("docs/matrix.md", "yaml")
 
 
 @pytest.mark.parametrize(("name", "model"), [("matrix", schema.MatrixFile), ("task", TaskFile)])
@@ -32,7 +32,7 @@ def test_the_shipped_schema_is_the_readers(name, model):
 def test_the_schemas_take_our_own_files_and_find_a_typo():
     matrices = [path.read_text("utf-8") for path in PROJECT.glob("exp*.yaml")]
     tasks = [path.read_text("utf-8") for path in bundled_root().glob("*/task.yaml")]
-    for model, texts in [(schema.MatrixFile, matrices + examples("matrix.md")), (TaskFile, tasks)]:
+    for model, texts in [(schema.MatrixFile, matrices + MATRICES), (TaskFile, tasks)]:
         validator = jsonschema.Draft7Validator(json_schema(model))
         for text in texts:
             validator.validate(yaml.safe_load(text))
@@ -46,10 +46,13 @@ def test_the_manual_names_every_key_of_a_matrix():
 
 
 @pytest.mark.parametrize(
-    "text", examples("matrix.md") + examples("from-adrianco-retort.md"), ids=lambda text: text[:9]
+    "text",
+    # The last matrix is examples/instructions, which has tests of its own.
+    MATRICES[:-1] + examples("docs/from-adrianco-retort.md", "yaml"),
+    ids=lambda text: text[:9],
 )
 def test_the_manuals_examples_have_the_cells_that_they_say(tmp_path, text):
-    write(tmp_path, {"matrix.yaml": text, "rules.md": ""})
+    write(tmp_path, {"matrix.yaml": text})
     design = Path("all") if "--retort-design=all" in text else None
     matrix = load_matrix(tmp_path / "matrix.yaml", load_registry().known_names(), design=design)
     assert text.startswith(f"# {len(matrix.cells)} cells")

@@ -57,8 +57,6 @@ def test_the_statistics_commands_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for model in ("claude-opus-5", "small"):
         write_run(tmp_path / ".retort", task="rest-api-crud", model=model)
-    page = "".join(
-        (PROJECT / "docs" / f"{n}.md").read_text() for n in ("statistics", "leaderboard")
-    )
+    page = (PROJECT / "docs" / "statistics.md").read_text()
     for command in re.findall(r"(?m)^\$ retort (.*)", page):
         assert retort(*shlex.split(command), code=5 if "--baseline" in command else 0).out

@@ -8,6 +8,7 @@ from pytest_retort.matrix.load import load_matrix
 from pytest_retort.running.registry import load_registry
 from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.values.cell import SandboxSettings
+from tests.support.manual import examples
 from tests.support.boxes import SANDBOXES, box_spec, write
 from tests.support.programs import PROJECT
 from tests.support.project import TASK, Project
@@ -67,7 +68,7 @@ def test_a_limit_that_would_be_ignored_is_refused(name):
 
 
 def test_the_example_in_the_docs_is_a_valid_setting(tmp_path):
-    [example] = re.findall(r"```yaml\n(.*?)```", (PROJECT / "docs/sandboxes.md").read_text(), re.S)
+    [example] = examples("docs/sandboxes.md#Choosing a sandbox", "yaml")
     text = f"tasks: [rest-api-crud]\nfactors: {{agent: reference}}\nreplicates: 1\n{example}"
     matrix = load_matrix(write(tmp_path / "m.yaml", text), load_registry().known_names())
     assert {cell.sandbox for cell in matrix.cells} == {

@@ -30,7 +30,7 @@ def prove_importable(task: Task) -> None:
     raise BadInput(
         f"{report.problem.rstrip('.')}.",
         cure="Checks may import the standard library, installed packages and modules beside them, "
-        "but never the solution: see docs/checks.md.",
+        "but never the solution: see docs/tasks.md.",
         place=Place(report.file or task.checks_folder, report.line),
     )
 

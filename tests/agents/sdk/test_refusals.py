@@ -7,6 +7,7 @@ import pytest
 from pytest_retort.errors import BadInput
 from pytest_retort.matrix.load import load_matrix
 from pytest_retort.running.registry import load_registry
+from tests.support.manual import examples
 from tests.support.programs import PROJECT
 
 LOCAL = "kind: openai, model: qwen, base_url: 'http://127.0.0.1:8080/v1'"
@@ -83,5 +84,5 @@ def test_a_tooling_with_skills_is_refused(load, tmp_path):
 
 
 def test_the_example_in_the_docs_loads(load):
-    [example] = re.findall(r"```yaml\n(.*?)```", (PROJECT / "docs/own-agent.md").read_text(), re.S)
+    [example] = examples("docs/agents.md#Our own agent", "yaml")
     assert [cell.profile.kind for cell in load(example).cells] == ["anthropic", "openai", "openai"]

@@ -13,6 +13,7 @@ from pytest_retort.scoring.judge import model
 from pytest_retort.testing import Call, Fail, Hang, ModelServer, Say, Write
 from pytest_retort.testing.server import DUMMY_KEY
 from pytest_retort.values.verdict import decide
+from tests.support.manual import examples
 from tests.support.commands import retort
 from tests.support.hermetic import no_agents, real_agents
 from tests.support.once import run_once
@@ -237,9 +238,8 @@ def test_verify_names_what_no_requirement_covers(project, serve, requirements, a
 
 
 def test_the_examples_in_the_docs_load(project):
-    examples = re.findall(r"```yaml\n(.*?)```", (PROJECT / "docs/judge.md").read_text(), re.S)
     kinds = []
-    for example in examples:
+    for example in examples("docs/scoring.md#The judge", "yaml"):
         project.write("m.yaml", f"tasks: [./greet]\nfactors: {{agent: noop}}\n{example}")
         kinds.append(first_cell(project)[0].judge.profile.kind)
     assert kinds == ["anthropic", "claude-code", "openai"]

@@ -4,13 +4,13 @@ from pathlib import Path
 import pytest
 
 from pytest_retort.errors import NotMeasured
+from tests.support.manual import text
 from tests.support.measures import SAMPLES, measured
 from tests.support.programs import need
 from tests.support.scoring import HIDDEN, OWN_TEST, RIGHT, make_task, registry, score, verdict
 
 pytestmark = pytest.mark.slow
 
-DOCS = Path(__file__).parents[3] / "docs/measures.md"
 CLEAN = "def sign(x):\n    if x:\n        return 1\n    return 0\n"
 UNTIDY = "import os  # noqa\n" + SAMPLES["python"].function(6)  # seven findings
 
@@ -74,7 +74,7 @@ def test_a_missing_linter_is_no_score_and_no_verdict(tmp_path, monkeypatch):
 
 
 def test_the_docs_name_every_figure_and_their_example_is_true(tmp_path):
-    docs = DOCS.read_text()
+    docs = text("docs/scoring.md#Measures")
     [figures] = measured(tmp_path, {"a.py": re.search(r"```python\n(.*?)```", docs, re.S)[1]})
     assert [name for name in figures if f"| `{name}`" not in docs] == []
     for name in ("code_quality", "maintainability"):
