@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from pytest_retort.testing import ModelServer, PlaySolution, Say
-from tests.support.manual import examples
 from tests.support.hermetic import real_agents
+from tests.support.manual import examples
 from tests.support.programs import PROJECT, TOOLS, missing
 from tests.support.project import Project
 from tests.support.runs import write_suite
@@ -22,8 +22,6 @@ PAGES = [*PROJECT.glob("*.md"), *(PROJECT / "docs").glob("*.md")]
 PATH_STEPS = "".join(
     examples("docs/your-repository.md", "sh") + examples("docs/read-the-answer.md", "sh")
 )
-
-
 
 
 def shell(script, cwd, **env):

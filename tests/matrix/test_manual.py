@@ -1,7 +1,6 @@
 """The schemas and the manual say what the readers do."""
 
 import json
-import re
 from pathlib import Path
 
 import jsonschema
@@ -17,7 +16,6 @@ from pytest_retort.userfiles.schema import json_schema
 from tests.support.manual import examples
 from tests.support.programs import PROJECT
 from tests.support.userfiles import MATRIX_KEYS, write
-
 
 MATRICES = examples("docs/matrix.md", "yaml")
 

@@ -1,5 +1,4 @@
 import os
-import re
 
 import pytest
 
@@ -8,9 +7,8 @@ from pytest_retort.matrix.load import load_matrix
 from pytest_retort.running.registry import load_registry
 from pytest_retort.sandboxes.choose import choose_sandbox
 from pytest_retort.values.cell import SandboxSettings
-from tests.support.manual import examples
 from tests.support.boxes import SANDBOXES, box_spec, write
-from tests.support.programs import PROJECT
+from tests.support.manual import examples
 from tests.support.project import TASK, Project
 
 THIRD_PARTY = """

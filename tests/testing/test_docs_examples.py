@@ -1,6 +1,5 @@
 """The examples on the agents' pages."""
 
-import re
 import subprocess
 import sys
 
@@ -8,11 +7,8 @@ import pytest
 
 from pytest_retort.matrix.load import load_matrix
 from pytest_retort.running.registry import load_registry
-from tests.support.manual import examples
 from tests.support.hermetic import real_agents
-from tests.support.programs import PROJECT
-
-
+from tests.support.manual import examples
 
 
 def test_the_profiles_load(tmp_path):

@@ -1,14 +1,11 @@
 """A setting of the loop takes effect or is refused."""
 
-import re
-
 import pytest
 
 from pytest_retort.errors import BadInput
 from pytest_retort.matrix.load import load_matrix
 from pytest_retort.running.registry import load_registry
 from tests.support.manual import examples
-from tests.support.programs import PROJECT
 
 LOCAL = "kind: openai, model: qwen, base_url: 'http://127.0.0.1:8080/v1'"
 

@@ -1,8 +1,5 @@
-import re
-
-from tests.support.manual import examples
 from tests.support.checking import RUN_MAIN, check, evidence
-from tests.support.programs import PROJECT
+from tests.support.manual import examples
 
 
 def test_the_example_gives_the_evidence_that_the_page_shows(tmp_path):

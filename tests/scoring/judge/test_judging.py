@@ -13,11 +13,10 @@ from pytest_retort.scoring.judge import model
 from pytest_retort.testing import Call, Fail, Hang, ModelServer, Say, Write
 from pytest_retort.testing.server import DUMMY_KEY
 from pytest_retort.values.verdict import decide
-from tests.support.manual import examples
 from tests.support.commands import retort
 from tests.support.hermetic import no_agents, real_agents
+from tests.support.manual import examples
 from tests.support.once import run_once
-from tests.support.programs import PROJECT
 from tests.support.project import CHECK, Project
 
 pytestmark = pytest.mark.slow
