@@ -12,30 +12,30 @@ from pytest_retort.errors import BadInput, BenchError
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.journal import Journal
 from pytest_retort.store.folder import RunFolder
-from pytest_retort.values.attempt import Ending
+from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.cell import Cell
+from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import VERDICTS, decide
 from pytest_retort.workspace.containers.layout import ContainerWorkspace
 from pytest_retort.workspace.containers.provision import engine_of
 
 
-def release_container(cell: Cell, folder: RunFolder, context: RunContext) -> bool:
+def release_container(cell: Cell, folder: RunFolder, context: RunContext) -> None:
     """Remove it, unless it holds finished work with no verdict. `retort clean` finds any left."""
-    if not cell.task.container or context.keep_workspaces:
-        return False
     with suppress(BadInput, BenchError):
-        if not (folder.record.exists() and awaits_score(folder)):
-            engine_of(context.registry.sandbox_for(cell)).remove_container(folder.path.name)
-            context.workspace_folders(folder.path.name).remove()
-            return True
-    return False
+        if cell.task.container and not (context.keep_workspaces or awaits_score(folder)):
+            _remove(cell, folder, context)
 
 
 def leave_container(workspace: ContainerWorkspace, context: RunContext, journal: Journal) -> None:
-    """At the end of its launch, it is removed or else stopped."""
-    if journal.has_unarchived_work or not release_container(journal.cell, journal.folder, context):
-        with suppress(BenchError):  # it stops by itself when we hang up
+    """At the end of its launch. The journal decides: a remote worker has sent the folder away."""
+    result = journal.launch.result
+    is_needed = journal.has_unarchived_work or (result and _is_open(result, journal.stored_score))
+    with suppress(BenchError):  # it stops by itself when we hang up
+        if is_needed or context.keep_workspaces:
             workspace.container.stop()
+        else:
+            _remove(journal.cell, journal.folder, context)
 
 
 def fetch_agent_notes(workspace: ContainerWorkspace) -> None:
@@ -50,7 +50,13 @@ def fetch_agent_notes(workspace: ContainerWorkspace) -> None:
 
 def awaits_score(folder: RunFolder) -> bool:
     launch, scores = folder.launch(), folder.scores()
-    if launch.result is None:
-        return True
-    verdict = decide(launch.result, scores[-1] if scores else None)
-    return launch.result.ending == Ending.FINISHED and verdict.status not in VERDICTS
+    return launch.result is None or _is_open(launch.result, scores[-1] if scores else None)
+
+
+def _is_open(attempt: Attempt, score: Score | None) -> bool:
+    return attempt.ending == Ending.FINISHED and decide(attempt, score).status not in VERDICTS
+
+
+def _remove(cell: Cell, folder: RunFolder, context: RunContext) -> None:
+    engine_of(context.registry.sandbox_for(cell)).remove_container(folder.path.name)
+    context.workspace_folders(folder.path.name).remove()

@@ -70,6 +70,7 @@ class Journal:
         self.workspace: Workspace | None = None
         self.has_unarchived_work = False
         self.draft_score: Score | None = None  # not stored yet, but its judge is paid
+        self.stored_score: Score | None = None
         self._lock: IO[str] | None = None
         self._usage_written_at = 0.0
 

@@ -88,7 +88,10 @@ def record_work(
 
 def record_score(cell: Cell, score: Score, context: RunContext, journal: Journal) -> None:
     journal.folder.add_score(context.registry.redactor_for(cell).value(score))
-    journal.draft_score = None
+    journal.draft_score, journal.stored_score = None, score
+    seal = journal.workspace and journal.workspace.seal
+    if seal and seal.refused != journal.launch.refused_hosts:  # its scoring was refused some too
+        journal.write(refused_hosts=dict(seal.refused))
 
 
 def record_error(error: BaseException, context: RunContext, journal: Journal) -> None:

@@ -111,10 +111,6 @@ def provision_for_agent(cell: Cell, context: RunContext, journal: Journal) -> It
             if watch.disk_was_full or watch.work_filled_disk:
                 raise BenchError("The disk was full while the workspace was made.")
             yield workspace
-            if workspace.seal and workspace.seal.refused != journal.launch.refused_hosts:
-                journal.write(
-                    refused_hosts=dict(workspace.seal.refused)
-                )  # those of its scoring too
     finally:
         if isinstance(journal.workspace, ContainerWorkspace):
             leave_container(journal.workspace, context, journal)

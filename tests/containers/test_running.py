@@ -180,9 +180,18 @@ def test_verify_proves_a_suite_and_writes_the_skip_line(project):
     assert "skip: [training, wrong-gold]" in said.output
 
 
-def test_workers_behind_ssh_need_no_folder_of_ours(project, remote):
+def test_workers_behind_ssh_keep_an_unscored_container_and_note_refused_hosts(project, remote):
+    ask = r"echo -e 'CONNECT runner.test:443 HTTP/1.1\r\nHost: a\r\n\r' >&3; head -1 <&3"
+    fetch = f"#!/bin/bash\nexec 3<>/dev/tcp/127.0.0.1/${{https_proxy##*:}}; {ask}"
     write_task(project.path / "suite/mend", "mend")
-    project.use(["./suite"], ["reference", "noop"])
-    project.run(*remote)
-    assert project.verdicts() == {("mend", "reference"): "passed", ("mend", "noop"): "failed"}
+    write_task(
+        project.path / "suite/fetches", verifier=fetch, toml="[environment]\nallow_internet = false"
+    )
+    project.use(["./suite"], ["reference"])
+    assert "1 passed, 1 error" in project.run(*remote).output
+    assert sorted(project.column("task", "status", "refused_hosts")) == [
+        ("fetches", "error", '{"runner.test:443": 2}'),
+        ("mend", "passed", "{}"),
+    ]
     assert len(list(project.path.glob(".retort/runs/*/work/sum.sh"))) == 1
+    assert project.containers() == ["exited"]

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from pytest_retort.sandboxes.host.environment import network_settings
 from tests.support.programs import TOOLS, missing, need
 
 SSHD = TOOLS / "sshd"
@@ -26,7 +27,7 @@ PidFile none
 StrictModes no
 UsePAM no
 SetEnv HOME={home} PATH={PATH} \
-    RETORT_CACHE={RETORT_CACHE} RETORT_WORKSPACE_ROOT={keys}/workspaces {engine}
+    RETORT_CACHE={RETORT_CACHE} RETORT_WORKSPACE_ROOT={keys}/workspaces {passed}
 """
 CLIENT = """
 Host worker
@@ -53,7 +54,8 @@ def remote(project, tmp_path):
         port = probe.getsockname()[1]
     home = os.environ["HOME"]
     names = {**os.environ, "keys": keys, "port": port, "home": home}
-    names["engine"] = f"DOCKER_HOST={os.environ.get('DOCKER_HOST', '')}"
+    passed = {**network_settings(), "DOCKER_HOST": os.environ.get("DOCKER_HOST", "")}
+    names["passed"] = " ".join(f'"{name}={value}"' for name, value in passed.items())
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", keys / "key"], check=True)
     (keys / "passwd").write_text(
         f"root:*:0:0::{home}:/bin/sh\nsshd:*:101:65534::/run/sshd:/bin/false\n"
