@@ -241,4 +241,4 @@ def test_the_examples_in_the_docs_load(project):
     for example in examples("docs/scoring.md#The judge", "yaml"):
         project.write("m.yaml", f"tasks: [./greet]\nfactors: {{agent: noop}}\n{example}")
         kinds.append(first_cell(project)[0].judge.profile.kind)
-    assert kinds == ["anthropic", "claude-code", "openai"]
+    assert kinds == ["anthropic", "openai"]
