@@ -22,7 +22,12 @@ _LINK = (
 _COMMIT = r"(?<![\w\"'/#.=-])`?(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,40}\b`?(?![\"'-])"
 _NUMBER = r"(?<![\w&\"'`/])(?:[\w.-]+/[\w.-]+)?(?:#|GH-|gh-)\d+\b(?![\"'`])"
 _ROLE = r"(?:\{(?:issue|pr|gh|commit|user)\}|:(?:issue|pr|pull|gh|commit|user):)`[^`]*`"
-_ONE = rf"(?:\[[^\]\n]*\]\({_LINK}\)|{_LINK}|{_ROLE}|\[{_NUMBER}\]|{_NUMBER}|{_COMMIT})"
+# "issue 140" with no #, at the end of a clause, and unless "issue" is the verb
+_NAMED = (
+    r"(?i:(?<!to )(?<!not )(?<!should )\b(?:issue|pr|pull request) \d+"
+    r"(?=[.,;:)]*$|[.,;:)]+\s|\)))"
+)
+_ONE = rf"(?:\[[^\]\n]*\]\({_LINK}\)|{_LINK}|{_ROLE}|\[{_NUMBER}\]|{_NUMBER}|{_NAMED}|{_COMMIT})"
 _LEAD = (
     r"(?i:(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see(?: also)?|related(?: to)?"
     r"|in|from|by|of|since):? )"

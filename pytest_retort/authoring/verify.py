@@ -102,6 +102,7 @@ class Review:
 class Verification:
     trials: Sequence[Trial] = field(default_factory=tuple)
     review: Review = Review()
+    is_mined: bool = False  # then the seed, the code before the commit, is the wrong solution
 
     @property
     def judge_usage(self) -> Usage:
@@ -123,6 +124,8 @@ class Verification:
         """The requirements that no wrong solution is made to fail: their checks may be idle."""
         scored = [each for each in self.trials if not each.error and each.language != CONTAINER]
         proven = {name for trial in scored for name in trial.declared if name in trial.failures}
+        if self.is_mined:
+            proven |= {name for trial in scored if not trial.solution for name in trial.failures}
         ids = (result.id for trial in scored for result in trial.scores[0].requirements)
         return [name for name in dict.fromkeys(ids) if name not in proven]
 
@@ -157,7 +160,8 @@ def verify_task(
         for trial in (pool.map if options.jobs > 1 else map)(run, *zip(*plan, strict=True)):
             on_trial(trial)
             trials.append(trial)
-    return Verification(trials=tuple(trials), review=_review(task, trials, registry, options))
+    review = _review(task, trials, registry, options)
+    return Verification(trials=tuple(trials), review=review, is_mined=bool(task.mined_from))
 
 
 def failures(score: Score) -> dict[str, str]:

@@ -64,6 +64,7 @@ def test_a_history_becomes_a_suite_that_runs_elsewhere(history, tmp_path):
     assert contents(history.path) == before and not (tmp_path / "tripped").exists()
     assert [rows[c]["status"] for c in (good, words, idle)] == ["ready", "needs-prompt", "dropped"]
     assert "good morning" in rows[words]["reason"] and "pass before" in rows[idle]["reason"]
+    assert "one line" not in " ".join(printed.json["notes"])
     task = load_task(f"./suite/{rows[good]['task']}")
     assert task.tags == ("date:2024-06-10", "size:small", "kind:feature")
     assert "repo: ../../calc\n" in (task.folder / "task.yaml").read_text()
@@ -79,6 +80,15 @@ def test_a_history_becomes_a_suite_that_runs_elsewhere(history, tmp_path):
         ("noop", "failed"),
     }
     assert not (tmp_path / "tripped").exists()
+
+
+def test_a_prompt_of_one_line_is_pointed_out_and_the_seed_proves_the_tests(history):
+    test = "import calc\ndef test_none(): assert calc.add(None, 2) == 2"
+    fixed = "def add(a, b):\n    return (a or 0) + b\n"
+    commit = history.commit("Fix adding", {"calc.py": fixed, "tests/test_none.py": test})
+    printed, rows = mine(history)
+    assert f"task.yaml of: {rows[commit]['task']}." in " ".join(printed.json["notes"])
+    assert "No wrong solution" not in retort("tasks", "verify", "suite", "--repeat=1").out
 
 
 def test_a_new_test_that_is_skipped_gives_its_own_reason(history):

@@ -17,6 +17,8 @@ from tests.support.changes import change_of
         ("- Add tax. {pr}`37` :issue:`3`", "- Add tax."),
         ("- Add tax ([#3](https://example.com/a/b/pull/3))", "- Add tax"),
         ("Add tax\n(cherry picked from commit 4f2a91c00)", "Add tax"),
+        ("Fix the regex issue 140 (#411)", "Fix the regex"),
+        ("Add tax (see PR 12). It broke in issue 7.", "Add tax. It broke."),
     ],
 )
 def test_references_go(written, left):
@@ -29,6 +31,7 @@ def test_references_go(written, left):
         'Accept "#123456", `#1` and /a#1 as colours',
         "Follow https://example.com/rfc/3986 up to 10000000 defaced pages",
         "Content-Type: text/plain",
+        "Issue 301 redirects, and do not issue 302.",
         'The id "550e8400-e29b-41d4" is valid',
     ],
 )

@@ -49,6 +49,7 @@ class Outcome:
     seconds: float | None = None  # of its trial, if this run made one
     detail: str = ""  # all that the trial said of a commit that makes no task
     notes: tuple[str, ...] = ()
+    has_short_prompt: bool = False  # of one line, in a task that this run made
     fault: BenchError | None = None  # which says nothing about the commit
 
 
@@ -156,7 +157,8 @@ class Miner:
         try:
             made = make_task(self._repository, landing, folder, self._recipe, self._registry)
             outcome = _made(landing, name, tuple(map(str, made.statement.unstated)))
-            outcome = replace(outcome, notes=made.notes)
+            is_short = "\n" not in made.statement.prompt.strip()
+            outcome = replace(outcome, notes=made.notes, has_short_prompt=is_short)
         except UnreadableHistory:
             raise
         except NoCandidate as error:

@@ -48,6 +48,13 @@ def summary(outcomes: Sequence[Outcome], folder: Path, notes: Sequence[str]) -> 
             f"To make a waiting task ready, say in its prompt what its {UNSTATED_FILE} lists, and "
             "run `retort tasks verify` on it."
         )
+    if short := [
+        each.task for each in outcomes if each.has_short_prompt and each.status == "ready"
+    ]:
+        sentences.append(
+            "A prompt of one line may say too little for a fair task. Read, and add to, `prompt` "
+            f"in the task.yaml of: {', '.join(map(str, short))}."
+        )
     document: Document = [Table("commits", COLUMNS, rows, wrap=70), *map(Sentence, sentences)]
     if counts["ready"]:
         document += [
