@@ -8,7 +8,7 @@ import sys
 from pytest_retort.cli.options import add_report_options
 from pytest_retort.cli.output import print_document, print_report, write_text
 from pytest_retort.errors import BadInput
-from pytest_retort.reports.change import patch_text
+from pytest_retort.reports.change import folder_with_work, outside_note, patch_text
 from pytest_retort.reports.columns import RESULT_COLUMNS, Sizes, result_row
 from pytest_retort.reports.document import Column, Document, Lines, Sentence, Table
 from pytest_retort.reports.marks import caveats
@@ -17,7 +17,6 @@ from pytest_retort.reports.run_page import run_document
 from pytest_retort.reports.selection import Selection
 from pytest_retort.store.cells import result_of
 from pytest_retort.store.database import Store
-from pytest_retort.store.folder import RunFolder
 
 MOST_LISTED = 30
 LISTED = ("id", "task", "stack", "experiment", "status", "duration_seconds", "cost_usd", "marks")
@@ -51,11 +50,11 @@ def _print_change(arguments: argparse.Namespace) -> int:
     with Store(arguments.dir) as store:
         store.sync()
         run = store.run(arguments.run)
-    if not (run.archived and run.folder and run.folder.is_dir()):
+    if not (folder := folder_with_work(run)):
         raise BadInput(f"The work of run {run.id} was not kept, so its change is unknown.")
-    patch = patch_text(RunFolder(run.folder))
-    if not patch:
-        print("It changed no file.", file=sys.stderr)
+    patch = patch_text(folder)
+    if note := outside_note(folder) or ("" if patch else "It changed no file of text."):
+        print(printable(note), file=sys.stderr)
     if arguments.format == "text":  # a patch of files with Windows' line ends must keep them
         write_text("\r\n".join(map(printable, patch.split("\r\n"))))
     else:

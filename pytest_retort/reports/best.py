@@ -10,7 +10,7 @@ from statistics import variance
 from typing import Any
 
 from pytest_retort.reports.document import Column, Document, Sentence, Shown, Table
-from pytest_retort.reports.figures import listing, percent, plural, stack_label
+from pytest_retort.reports.figures import UNKNOWN, listing, percent, plural, stack_label
 from pytest_retort.reports.links import runs_link
 from pytest_retort.reports.summary import (
     Figure,
@@ -48,7 +48,7 @@ def best_document(results: Sequence[CellResult], reliable: float = RELIABLE) -> 
     languages: dict[str, dict[Stack, list[CellResult]]] = defaultdict(lambda: defaultdict(list))
     for result in results:
         if result.has_verdict:
-            languages[result.run.language or "unknown"][result.stack].append(result)
+            languages[result.run.language or UNKNOWN][result.stack].append(result)
     if not languages:
         return [Sentence("No run has a verdict, so there is nothing to pick.")]
     rows: list[dict[str, Any]] = []
@@ -66,7 +66,10 @@ def best_document(results: Sequence[CellResult], reliable: float = RELIABLE) -> 
         for pick, noun in (("cheapest", "cost"), ("fastest", "time")):
             if summaries and not any(pick in row["picks"].value for row in found):
                 lacking[f"No reliable stack's {noun} is known in full"].append(language)
-    remarks = [f"{why} in {listing(names)}." for why, names in lacking.items()]
+    remarks = [
+        f"{why}." if list(languages) == [UNKNOWN] else f"{why} in {listing(names)}."
+        for why, names in lacking.items()
+    ]
     if rows:
         remarks.append(
             f"Reliable means that at least {percent(reliable)} of a stack's runs passed. The "

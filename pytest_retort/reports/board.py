@@ -8,7 +8,7 @@ from typing import Any
 
 from pytest_retort.reports.document import Column, Shown, Table
 from pytest_retort.reports.figures import UNKNOWN, plural
-from pytest_retort.reports.leaderboard.ranking import Ranking, Standing
+from pytest_retort.reports.leaderboard.ranking import Entrant, Ranking
 from pytest_retort.reports.leaderboard.table import leaderboard_table
 from pytest_retort.reports.links import runs_link
 from pytest_retort.reports.marks import MEANINGS
@@ -66,11 +66,11 @@ def whole_board(ranking: Ranking, said_above: Sequence[str]) -> Table:
     return replace(table, rows=rows)
 
 
-def brief_board(whole: Table, ranking: Ranking, pick: Standing | None) -> Table:
+def brief_board(whole: Table, ranking: Ranking, pick: Entrant | None) -> Table:
     """The first rows and the pick's. Of equal pass rates, the best proven comes first."""
-    ranked = list(zip(ranking.ranked, whole.rows, strict=False))
+    ranked = list(zip((each.entrant for each in ranking.ranked), whole.rows, strict=False))
     ranked.sort(key=lambda pair: (pair[1]["rank"], -round(pair[1]["pass_rate_low"], 2)))
     shown = [pair for n, pair in enumerate(ranked) if n < MOST_ROWS or pair[0] is pick]
-    rows = [{**row, "is_pick": standing is pick} for standing, row in shown]
+    rows = [{**row, "is_pick": entrant is pick} for entrant, row in shown]
     columns = [column for column in whole.columns if column.key in BRIEF]
     return Table("board", columns, rows, is_data=False).without_unknown()

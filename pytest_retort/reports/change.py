@@ -8,12 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pytest_retort.errors import BenchError
+from pytest_retort.reports.figures import listing
 from pytest_retort.store.folder import RunFolder
+from pytest_retort.values.run import Run
+from pytest_retort.workspace.containers.archive import RECORD, ContainerRecord
 from pytest_retort.workspace.copying import tree_files
 from pytest_retort.workspace.patches import REFERENCE_PATCH, WORK_PATCH
 from pytest_retort.workspace.prompt import PROMPT_FILE
 
 FILE_START = re.compile(r"^diff --git ", re.MULTILINE)
+MOST_PATHS = 3
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,25 @@ class FileChange:
 
     def lines(self) -> list[str]:
         return self.hunks.removesuffix("\n").split("\n") if self.hunks else []
+
+
+def folder_with_work(run: Run) -> RunFolder | None:
+    """None if its work was never archived, or has been removed since."""
+    folder = RunFolder(run.folder) if run.folder and run.archived else None
+    is_kept = folder and ((folder.path / WORK_PATCH).is_file() or folder.work.is_dir())
+    return folder if is_kept else None
+
+
+def outside_note(folder: RunFolder) -> str:
+    """Of a container task, whose agent may change any part of the system."""
+    try:
+        record = ContainerRecord.read(folder.path)
+    except BenchError:  # it had no container
+        return ""
+    if not (record.not_archived and folder.holds(folder.path / RECORD)):
+        return ""
+    paths = listing(record.not_archived[:MOST_PATHS])
+    return f"In its container it also changed paths that were not kept, such as {paths}."
 
 
 def work_change(folder: RunFolder) -> Iterator[FileChange]:

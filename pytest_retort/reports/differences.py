@@ -7,7 +7,12 @@ from collections.abc import Iterator, Sequence
 
 from pytest_retort.reports.document import Sentence
 from pytest_retort.reports.figures import count, listing, plural, ratio_of, times
-from pytest_retort.reports.marks import mixed_parts, setup_parts
+from pytest_retort.reports.marks import (
+    may_be_unearned,
+    mixed_parts,
+    only_checks_the_task,
+    setup_parts,
+)
 from pytest_retort.reports.run_page import journal_of
 from pytest_retort.reports.stacks import UNSET
 from pytest_retort.reports.steps import agent_steps, clip, failed_commands, tool_mix
@@ -22,8 +27,9 @@ MOST_EXTRAS = 3
 
 
 def comparable(passes: Sequence[CellResult]) -> list[CellResult]:
-    """Those of one task's passes that have a log, if any has, and then the commonest setup."""
-    logged = [result for result in passes if result.run.has_log] or list(passes)
+    """Of one task's passes, where there are such: the earned, with a log, in the usual setup."""
+    earned = [result for result in passes if not _why_unearned(result)] or list(passes)
+    logged = [result for result in earned if result.run.has_log] or earned
     by_setup = {(result.run.bench, result.stack): result.run for result in logged}
     parts = {setup: list(setup_parts(run)) for setup, run in by_setup.items()}
     values: dict[tuple[str, object], Counter[str]] = defaultdict(Counter)
@@ -37,7 +43,11 @@ def comparable(passes: Sequence[CellResult]) -> list[CellResult]:
 
 def obstacles(pair: Pair, titles: Sequence[str]) -> list[str]:
     """Why the two may not be set side by side as like with like."""
-    found = []
+    found = [
+        f"the {title} {why}"
+        for title, each in zip(titles, pair, strict=True)
+        if (why := _why_unearned(each))
+    ]
     unlogged = [title for title, each in zip(titles, pair, strict=True) if not each.run.has_log]
     if unlogged:
         found.append(f"the {unlogged[0]} has no log" if len(unlogged) == 1 else "neither has a log")
@@ -46,6 +56,12 @@ def obstacles(pair: Pair, titles: Sequence[str]) -> list[str]:
     elif pair[0].run.imported_from and pair[0].experiment != pair[1].experiment:
         found.append("they were imported from different experiments, whose setups are unknown")
     return found
+
+
+def _why_unearned(result: CellResult) -> str:
+    if only_checks_the_task(result):
+        return "only checks the task"
+    return "may have seen the answer" if may_be_unearned(result) else ""
 
 
 def why_they_differ(pair: Pair, titles: Sequence[str]) -> str:

@@ -39,6 +39,11 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if value == int(value) or abs(value) >= 100 else f"{value:.2f}"
 
 
+def reward(value: float | None) -> str:
+    """Only 1 is a pass, so 0.999 must not read as that."""
+    return UNKNOWN if value is None else f"{value:g}"
+
+
 def percent(share: float | None) -> str:
     if share is None:
         return UNKNOWN

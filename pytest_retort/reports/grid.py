@@ -48,16 +48,23 @@ class Grid:
         stacks, rows = self.stacks[:MOST_COLUMNS], self.rows
         is_numbered = sum(len(stack.label) for stack in stacks) > LONGEST_TITLES
         titles = [str(n) if is_numbered else stack.label for n, stack in enumerate(stacks, start=1)]
-        text = "The hardest first. ✓ passed, ✗ failed, and 2/3 is two passes in three runs."
+        text = (
+            "The hardest first. ✓ passed, ✗ failed, ! no verdict, and 2/3 is two passes in three "
+            "runs."
+        )
+        if len(stacks) < len(self.stacks):
+            text += f" These are the best {len(stacks)} of {len(self.stacks):,} stacks."
         if is_numbered:
             text += (
                 f" The columns are {'; '.join(f'{n}: {s.label}' for n, s in enumerate(stacks, 1))}."
             )
         if len(rows) > MOST_ROWS:
-            rows = [row for row in rows if row.pass_rate not in (0, 1)][:MOST_ROWS]
+            split = [row for row in rows if row.pass_rate not in (0, 1, None)]
+            rows = (split or rows)[:MOST_ROWS]
+            which = ", on which runs disagree" if split else ""
             text += (
-                f" This shows {len(rows):,} of the {plural(len(self.rows), 'task')}, on which runs "
-                "disagree; the HTML report has all."
+                f" This shows {len(rows):,} of the {plural(len(self.rows), 'task')}{which}; the "
+                "HTML report has all."
             )
         columns = [
             Column("task", "task"),
@@ -77,4 +84,6 @@ def _cell(stack: Entrant, task: str) -> str:
     passes = sum(result.passed for result in results)
     if len(results) > 1:
         return f"{passes}/{len(results)}"
-    return "✗✓"[passes] if results else ""
+    if results:
+        return "✗✓"[passes]
+    return "!" if any(result.task == task for result in stack.results) else ""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import permutations
 
 from pytest_retort.reports.best import FAIR_EVIDENCE
@@ -18,10 +19,11 @@ from pytest_retort.reports.figures import (
     ratio_of,
     times,
 )
-from pytest_retort.reports.leaderboard.answer import answer
+from pytest_retort.reports.leaderboard.answer import MOST_NAMED, answer
 from pytest_retort.reports.leaderboard.ranking import ROUNDING, Ranking, Standing
 from pytest_retort.reports.links import runs_link, side_by_side_link, task_link
-from pytest_retort.reports.pairing import is_clearly_lower
+from pytest_retort.reports.marks import may_be_unearned, mixed_parts, only_checks_the_task
+from pytest_retort.reports.pairing import change_in_rate, is_clearly_lower
 from pytest_retort.reports.summary import whole_cost
 from pytest_retort.stats.intervals import FEW_TASKS
 
@@ -31,17 +33,20 @@ FEWEST_RUNS = 4  # of a stack that a surprise speaks of
 
 def headline(ranking: Ranking, tasks: int, records: Sequence[Pair]) -> Document:
     """`tasks` counts all in the report, ranked on or not. `records` may be set side by side."""
+    unweighed = " ".join(_not_weighed(ranking))
+    ranking = _usable(ranking)
     pick = choice(ranking)
     if pick is None:
         said = [Sentence(answer(ranking)[0], "answer")]
     else:
-        is_sure = _most_behind(pick, ranking) < ranking.margin
+        is_sure = _most_behind(pick, ranking) < ranking.margin and not any(_flaws(pick, ranking))
         verdict = f"Use {pick.label}." if is_sure else f"Best so far: {pick.label}."
         links = {each.name: runs_link(stack=each.label) for each in ranking.ranked}
         links |= {task: task_link(task) for task, _ in list(pick.cells)[:FEW_TASKS]}
         said = [Sentence(verdict, "answer", {pick.label: runs_link(stack=pick.label)})]
         for text in (" ".join(_cost(pick, ranking, tasks)), " ".join(_doubts(pick, ranking))):
             said.append(Sentence(text, "lead", links))
+    said += [Sentence(unweighed, "lead")] if unweighed else []
     surprises = [*_dearer_and_no_better(ranking), *_far_apart(records)]
     size, surprise = max(surprises, key=lambda found: found[0], default=(0, None))
     return [*said, surprise] if surprise and size >= SURPRISING else [*said]
@@ -49,9 +54,49 @@ def headline(ranking: Ranking, tasks: int, records: Sequence[Pair]) -> Document:
 
 def choice(ranking: Ranking) -> Standing | None:
     """The cheapest per pass of those near the best pass rate. None if there is no choice."""
-    if len(ranking.ranked) < 2 or not ranking.leader.rate:
+    ranking = _usable(ranking)
+    if len(ranking.ranked) < 2 or not ranking.leader.rate or _is_checker(ranking.leader):
         return None
     return min(_contenders(ranking), key=lambda s: (s.cost_per_pass, -_floor(s), _time(s)))
+
+
+def _is_checker(standing: Standing) -> bool:
+    return only_checks_the_task(standing.entrant.results[0])
+
+
+def _usable(ranking: Ranking) -> Ranking:
+    """Without the agents that only check the tasks, unless there are no others."""
+    kept = [each for each in ranking.ranked if not _is_checker(each)]
+    if len(kept) in (0, len(ranking.ranked)):
+        return ranking
+    leader = replace(kept[0], against_leader=None)
+    others = (replace(s, against_leader=change_in_rate(leader.cells, s.cells)) for s in kept[1:])
+    return replace(ranking, ranked=[leader, *others])
+
+
+def _not_weighed(ranking: Ranking) -> Iterator[str]:
+    if checkers := [each.name for each in ranking.ranked if _is_checker(each)]:
+        yield f"Not stacks to choose, since they only check the tasks: {listing(checkers)}."
+    unranked = [*(each.entrant for each in ranking.partial), *ranking.apart]
+    for why, names in (
+        ("having too few of the same tasks", [each.name for each in unranked if each.cells]),
+        ("having no verdict", [each.name for each in unranked if not each.cells]),
+    ):
+        if names and ranking.ranked:
+            which = listing(names) if len(names) <= MOST_NAMED else plural(len(names), "stack")
+            yield f"Not ranked, for {why}: {which}."
+
+
+def _flaws(pick: Standing, ranking: Ranking) -> Iterator[str]:
+    """What no interval allows for."""
+    if unearned := sum(map(may_be_unearned, pick.summary.results)):
+        yield f"{unearned:,} of its passes may not be earned."
+    mixed = (
+        mixed_parts(result.run for each in ranking.ranked for result in each.cells[cell])
+        for cell in pick.cells
+    )
+    if tasks := sum(map(bool, mixed)):
+        yield f"The runs of {plural(tasks, 'task')} mix setups, which may favour a stack."
 
 
 def _contenders(ranking: Ranking) -> list[Standing]:
@@ -104,18 +149,22 @@ def _cost(pick: Standing, ranking: Ranking, tasks: int) -> Iterator[str]:
     ]
     if cheaper and summary.cost_per_pass:
         yield f"A pass costs less with {listing(cheaper)}."
+    unpriced = [each.name for each in _contenders(ranking) if not each.summary.cost_per_pass]
+    if unpriced and summary.cost_per_pass:
+        yield f"The cost of {listing(unpriced, MOST_NAMED)} is unknown, and may be lower."
     paid = [each for each in _contenders(ranking) if 0 < each.cost_per_pass < math.inf]
     if paid and not pick.cost_per_pass:  # a free one needs a machine of its own
         other = min(paid, key=lambda each: each.cost_per_pass)
         yield f"The cheapest paid one is {other.name}, at {fine_dollars(other.cost_per_pass)}."
     if ranking.tasks < tasks:
-        yield f"The stacks do not all share the other {plural(tasks - ranking.tasks, 'task')}."
+        rest = plural(tasks - ranking.tasks, "task")
+        yield f"That leaves out {rest} on which not every stack has a verdict."
 
 
 def _doubts(pick: Standing, ranking: Ranking) -> Iterator[str]:
     behind = _most_behind(pick, ranking)
     gap = plural(math.ceil(behind * 100 - ROUNDING), "point")
-    rival = ranking.leader.name if ranking.leader.rate > pick.rate + ROUNDING else ""
+    rival = "" if pick is ranking.leader else ranking.leader.name
     if len(ranking.ranked) == 2:
         rival = next(each.name for each in ranking.ranked if each is not pick)
     if behind < 0:
@@ -125,11 +174,22 @@ def _doubts(pick: Standing, ranking: Ranking) -> Iterator[str]:
     else:
         unit = "tasks" if ranking.tasks > FEW_TASKS else "runs"
         yield f"There are too few {unit} to be sure: it may be {gap} behind {rival or 'the best'}."
-    dearer = [each for each in _contenders(ranking) if each is not pick and each in ranking.priced]
-    if dearer and pick.cost_per_pass:
+    others = [each for each in _contenders(ranking) if each is not pick]
+    alike = [
+        each.name
+        for each in others
+        if abs(each.rate - pick.rate) < ROUNDING
+        and math.isclose(each.cost_per_pass, pick.cost_per_pass)
+    ]
+    dearer = [each for each in others if each in ranking.priced]
+    if alike:
+        figures = "pass rate and cost" if pick.summary.cost_per_pass else "pass rate"
+        yield f"It ties with {listing(alike, MOST_NAMED)} in {figures}."
+    elif dearer and pick.cost_per_pass:
         other = min(dearer, key=lambda each: each.cost_per_pass)
         if not is_clearly_lower(pick.cells, other.cells, whole_cost, per_pass=True):
             yield f"It is not clearly cheaper than {other.name}."
+    yield from _flaws(pick, ranking)
 
 
 def _dearer_and_no_better(ranking: Ranking) -> Iterator[tuple[float, Sentence]]:
@@ -138,14 +198,20 @@ def _dearer_and_no_better(ranking: Ranking) -> Iterator[tuple[float, Sentence]]:
         for each in ranking.ranked
         if each.summary.cost and each.summary.cost.value and each.summary.cost.n >= FEWEST_RUNS
     }
-    pairs = [(a, b) for a, b in permutations(costs, 2) if b.rate and a.rate <= b.rate + ROUNDING]
+    earned = {each for each in costs if not any(map(may_be_unearned, each.summary.results))}
+    pairs = [
+        (dear, cheap)
+        for dear, cheap in permutations(costs, 2)
+        if cheap in earned and cheap.rate and dear.rate <= cheap.rate + ROUNDING
+    ]
     if pairs:
         dear, cheap = max(pairs, key=lambda pair: costs[pair[0]] / costs[pair[1]])
         ratio = costs[dear] / costs[cheap]
         rates = f"passes {percent(dear.rate)} against {percent(cheap.rate)}"
+        is_lower = percent(dear.rate) != percent(cheap.rate)
         text = (
-            f"Paying more did not help: a run of {dear.name} costs {times(ratio)} as much as one "
-            f"of {cheap.name}, and {rates if dear.rate < cheap.rate else 'passes no more often'}."
+            f"Paying more did not help here: a run of {dear.name} costs {times(ratio)} as much as "
+            f"one of {cheap.name}, and {rates if is_lower else 'passes no more often'}."
         )
         links = {each.name: runs_link(stack=each.label) for each in (dear, cheap)}
         yield ratio, Sentence(text, "lead", links)

@@ -14,6 +14,8 @@ from pytest_retort.values.verdict import VERDICTS
 
 COST_GAP = 0.10
 USAGE_GAP = 0.01
+UNEARNED = ("read hidden files", "looked up")
+TASK_CHECKERS = ("reference", "noop", "oracle", "nop")  # the last two are Harbor's
 
 MEANINGS = {
     "read hidden files": "the transcript touches the task's checks or solutions, so a pass may "
@@ -81,6 +83,19 @@ def group_marks(results: Sequence[CellResult]) -> list[str]:
     ]
 
 
+def mark_title(mark: str) -> str:
+    return mark[0].upper() + mark[1:]
+
+
+def may_be_unearned(result: CellResult) -> bool:
+    return result.passed and any(mark in UNEARNED for mark in marks(result))
+
+
+def only_checks_the_task(result: CellResult) -> bool:
+    """Its agent copies the task's own solution, or does nothing: nobody can choose it."""
+    return result.run.model is None and result.run.agent in TASK_CHECKERS
+
+
 def is_lower_bound(result: CellResult) -> bool:
     """Whether its cost and tokens fall short of what a whole run would show."""
     cut_short = any(run.usage_partial for run in result.counted)
@@ -91,8 +106,8 @@ def caveats(results: Sequence[CellResult]) -> list[str]:
     """The sentences that end every report: each mark's meaning, and any mix of setups."""
     notes = []
     for mark, amount in _count_marks(results).items():
-        note = f"{mark.capitalize()} ({plural(amount, 'run')}): {MEANINGS[mark]}."
-        if mark in ("read hidden files", "looked up"):
+        note = f"{mark_title(mark)} ({plural(amount, 'run')}): {MEANINGS[mark]}."
+        if mark in UNEARNED:
             ids = (run.id for result in results for run in result.runs if mark in run_marks(run))
             note += f" See {listing(ids)}."
         notes.append(note)

@@ -8,9 +8,18 @@ from dataclasses import asdict, replace
 from pytest_retort.errors import BadInput
 from pytest_retort.reports.columns import RESULT_COLUMNS, Sizes, result_row, transposed
 from pytest_retort.reports.document import Column, Document, Heading, Lines, Sentence, Shown, Table
-from pytest_retort.reports.figures import count, dollars, duration, listing, number, plural, times
+from pytest_retort.reports.figures import (
+    count,
+    dollars,
+    duration,
+    listing,
+    number,
+    plural,
+    reward,
+    times,
+)
 from pytest_retort.reports.friction import friction_of
-from pytest_retort.reports.marks import MEANINGS, marks
+from pytest_retort.reports.marks import MEANINGS, mark_title, marks
 from pytest_retort.reports.steps import agent_steps, clip, condensed_log, habits
 from pytest_retort.store.cells import CellResult, cell_results
 from pytest_retort.store.folder import RunFolder
@@ -20,7 +29,9 @@ from pytest_retort.values.score import Judgement, Score
 MOST_LOG_LINES = 40
 MOST_FILES = 15
 MOST_EVIDENCE = 1500  # characters
+REWARD_COLUMN = Column("reward", "reward", reward)
 FURTHER_COLUMNS = [
+    REWARD_COLUMN,
     Column("tests_failed", "own tests failed", count),
     Column("token_parts", "token parts"),
     Column("cost_source", "cost source"),
@@ -66,7 +77,9 @@ def run_document(run: Run, cell: CellResult, sizes: Sizes, *, whole: bool = Fals
         document.append(Sentence(problem))
     if score:
         document += map(Sentence, not_measured(score))
-        document += requirements(score) + failed_tests(score) + _files(score, whole)
+        document += (
+            rewards(score) + requirements(score) + failed_tests(score) + _files(score, whole)
+        )
         document += opinion(score.judgement) if score.judgement else []
     return document + _transcript(run, whole)
 
@@ -121,7 +134,7 @@ def figures_table(run: Run, cell: CellResult, sizes: Sizes) -> Table:
 def remarks(run: Run, cell: CellResult, sizes: Sizes, launch: Launch | None) -> Iterator[str]:
     for mark in marks(alone(run)):
         if mark != "second try only" or cell.lacks_first_attempt:
-            yield f"{mark.capitalize()}: {MEANINGS[mark]}."
+            yield f"{mark_title(mark)}: {MEANINGS[mark]}."
     if launch and launch.read_hidden:
         yield f"It touched {listing(launch.read_hidden)}."
     if launch and launch.looked_up:
@@ -147,6 +160,12 @@ def not_measured(score: Score) -> Iterator[str]:
             by_reason.setdefault(measurement.reason, []).append(name)
     for reason, names in by_reason.items():
         yield f"Not measured ({', '.join(names)}): {clip(reason, 300).rstrip('.')}."
+
+
+def rewards(score: Score) -> Document:
+    named = score.rewards or ({} if score.reward is None else {"reward": score.reward})
+    given = listing(f"{name} {reward(value)}" for name, value in named.items())
+    return [Sentence(f"Its task's verifier gave: {given}.")] if given else []
 
 
 def requirements(score: Score) -> Document:

@@ -15,6 +15,7 @@ from pytest_retort.reports.document import Column, Document, Heading, Note, Sent
 from pytest_retort.reports.effects import effects_document, varied_factors
 from pytest_retort.reports.figures import count, duration, listing, plural, stack_label
 from pytest_retort.reports.links import run_link, side_by_side_link
+from pytest_retort.reports.marks import only_checks_the_task
 from pytest_retort.reports.records import RANKINGS, explained, holders, task_records
 from pytest_retort.reports.result_plots import cost_against_time, spread_within_stacks
 from pytest_retort.reports.run_page import MOST_LOG_LINES
@@ -48,8 +49,13 @@ class TaskSection:
         self.name, self.results, self._sizes = results[0].task, results, sizes
 
     @cached_property
+    def candidates(self) -> Sequence[CellResult]:
+        """Without the agents that only check the task, unless there are no others."""
+        return [each for each in self.results if not only_checks_the_task(each)] or self.results
+
+    @cached_property
     def best(self) -> Document:
-        return best_document(self.results)
+        return best_document(self.candidates)
 
     @cached_property
     def records(self) -> dict[str, CellResult]:

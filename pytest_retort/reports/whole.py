@@ -21,7 +21,7 @@ from pytest_retort.reports.leaderboard.document import legend
 from pytest_retort.reports.leaderboard.health import health_document
 from pytest_retort.reports.leaderboard.ranking import Ranking, rank
 from pytest_retort.reports.leaderboard.table import URGENT_MARKS
-from pytest_retort.reports.marks import MEANINGS, caveats, group_marks
+from pytest_retort.reports.marks import MEANINGS, caveats, group_marks, mark_title
 from pytest_retort.reports.notes import INTRODUCTION
 from pytest_retort.reports.picks import picks_document
 from pytest_retort.reports.publishing import selection_without_code, without_code
@@ -82,7 +82,8 @@ class Report:
         ]
 
     def brief_board(self) -> Table:
-        return brief_board(self._board, self._ranking, choice(self._ranking))
+        pick = choice(self._ranking)
+        return brief_board(self._board, self._ranking, pick.entrant if pick else None)
 
     def plot(self) -> Document:
         return rate_against_cost(self._ranking) if self._with_plots else []
@@ -97,7 +98,7 @@ class Report:
         return self._shown([self._board, *plot, *map(Sentence, notes), *cascade_document(ranking)])
 
     def picks(self) -> Document:
-        results = {name: task.results for name, task in self.tasks.items()}
+        results = {name: task.candidates for name, task in self.tasks.items()}
         best = {name: task.best for name, task in self.tasks.items()}
         return self._shown(picks_document(results, best, self.marks_of_all))
 
@@ -179,14 +180,15 @@ class Report:
     @cached_property
     def _caveats(self) -> list[Sentence]:
         """A mark of every run is a warning at the top, and so are figures that are made up."""
-        urgent = tuple(f"{mark.capitalize()} (" for mark in (*self.marks_of_all, MADE_UP))
+        urgent = tuple(f"{mark_title(mark)} (" for mark in (*self.marks_of_all, MADE_UP))
         notes = [*self.selection.notes(), *sampling_notes(self._results), *caveats(self._results)]
         return [
             Sentence(note, "warning" if note.startswith(urgent) else "caveat") for note in notes
         ]
 
     def _marks_of_pick(self) -> Document:
-        pick = choice(self._ranking)
+        ranked = self._ranking.ranked
+        pick = ranked[0] if len(ranked) == 1 else choice(self._ranking)
         own = group_marks(pick.entrant.results) if pick else []
         own = [mark for mark in own if mark not in self.marks_of_all]
         is_urgent = any(mark.startswith(URGENT_MARKS) for mark in own)
@@ -216,4 +218,5 @@ class Report:
             return f"{text}. No run's cost is known."
         spend = dollars(sum(result.spend_usd for result in self._results))
         rest = f", besides {plural(unknown, 'run')} of unknown cost" if unknown else ""
-        return f"{text}. They cost {spend} in all{rest}."
+        least = "at least " * any(run.usage_partial for run in runs)
+        return f"{text}. They cost {least}{spend} in all{rest}."

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from pytest_retort.reports.html.data import page_data
 from pytest_retort.reports.render import as_markdown, as_text
 from pytest_retort.reports.selection import Selection
 from pytest_retort.reports.whole import Report
@@ -123,3 +124,84 @@ def test_a_record_that_is_not_comparable_is_not_headlined(records, setup, why):
     assert re.search(
         f"may not be comparable: [a-z ]*{why}", retort("records", "--dir", records).words
     )
+
+
+def test_a_pass_that_looked_up_the_answer_is_no_record(records):
+    peek = write_run(records, id="peek", seconds=1, bench={"task": "one"}, looked_up=("curl",))
+    add_transcript(peek, "Done.")
+    text = retort("report", "--dir", records).words
+    assert "are 60× apart in time: 10.0 s and 10.0 min." in text
+    assert "Not counted as the fastest, since the run may have seen the answer: 1.0 s" in text
+
+
+@pytest.mark.parametrize(
+    ("flaw", "why"),
+    [
+        ({"looked_up": [True] * 25 + [False] * 5}, "25 of its passes may not be earned."),
+        ({"bench": "b", "launch_bench": {"network": "none"}}, "The runs of 30 tasks mix setups"),
+    ],
+)
+def test_a_flawed_lead_is_not_recommended(flaw, why):
+    other = suite_runs("1" * 5 + "0" * 25, model="large", cost_usd=2)
+    assert "Use small." in opening(suite_runs("1" * 30, cost_usd=1), other)
+    text = opening(suite_runs("1" * 30, cost_usd=1, **flaw), other)
+    assert "Best so far: small." in text and why in text
+    assert ("Paying more did not help" in text) == ("looked_up" not in flaw)
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "fields", "expected"),
+    [
+        ("1" * 8, {"cost_usd": 1}, "It ties with small in pass rate and cost."),
+        ("1" * 8, {}, "The cost of other is unknown, and may be lower."),
+        ("e" * 8, {}, "Not ranked, for having no verdict: other."),
+        ("1" * 7 + "e", {}, "That leaves out 1 task on which not every stack has a verdict."),
+        ("1" * 8, {"cost_usd": 1, "usage_partial": True}, "They cost at least $16.00 in all."),
+        ("1" * 8, {"imported_from": "harbor"}, "mix setups"),
+    ],
+)
+def test_the_answer_says_what_it_could_not_weigh(outcomes, fields, expected):
+    other = suite_runs(outcomes, model="other", **fields)
+    assert expected in opening(suite_runs("1" * 8, cost_usd=1), other)
+
+
+def test_a_stack_with_few_of_the_tasks_is_said_to_be_left_out():
+    stacks = (suite_runs(own, model=own) for own in ("111100", "110000", "11"))
+    assert "Not ranked, for having too few of the same tasks: 11." in opening(*stacks)
+
+
+def test_the_only_stack_has_its_look_ups_beside_the_answer():
+    text = opening(suite_runs("11", looked_up=[True, False]))
+    assert "Mind its marks: looked up (1 of 2)." in text
+
+
+def test_the_agent_that_copies_the_solution_is_never_the_answer():
+    copied = suite_runs(["1111"], model=None, agent="reference", cost_usd=0, duration_seconds=0.1)
+    large = suite_runs(["1111"], model="large", cost_usd=2, duration_seconds=60)
+    whole = report(copied, large, suite_runs(["0000"], cost_usd=1))
+    text = " ".join(as_text(whole.opening()).split())
+    assert "Use large." in text and "only check the tasks: agent=reference." in text
+    assert "apart in time" not in text
+    assert [row["stack"].text for row in whole.brief_board().rows if row["is_pick"]] == ["large"]
+    assert "| t000 | python | large |" in as_markdown(whole.picks())
+    checkers = opening(copied, suite_runs(["0000"], model=None, agent="noop"))
+    assert "Use " not in checkers and "Best so far" not in checkers
+
+
+def test_a_harbor_task_with_no_language_reads_well():
+    runs = suite_runs("0", language=None, imported_from="harbor")
+    text = as_markdown(report(runs).flat())
+    assert "From Harbor (1 run)" in text and "No stack passed at least 80% of its runs." in text
+
+
+def test_the_grid_tells_an_error_from_no_run_and_is_never_empty():
+    grid = report(suite_runs("111", model="a"), suite_runs("1e-", model="b")).grid
+    assert [row["1"] for row in grid.document()[1].rows] == ["✓", "!", ""]
+    assert len(report(suite_runs("10" * 80)).grid.document()[1].rows) == 150
+
+
+def test_each_run_stands_under_its_own_stack_where_only_one_task_varies_the_language():
+    runs = [make_run(), make_run(language="go"), make_run(task="other")]
+    data = page_data(report(runs))
+    columns = [data["entrants"][data["stacks"][run[2]]["entrant"]] for run in data["runs"]]
+    assert len(set(columns)) == 3

@@ -17,14 +17,17 @@ from pytest_retort.reports.html.limits import NO_LIMITS, Limits
 from pytest_retort.reports.render import printable
 from pytest_retort.reports.selection import Filters, load
 from pytest_retort.reports.whole import Report
+from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.score import (
     CaseResult,
     Finding,
     Judgement,
     RequirementResult,
+    Score,
     SuiteResult,
 )
 from pytest_retort.workspace.archive import archive_work
+from pytest_retort.workspace.containers.archive import ContainerRecord
 from pytest_retort.workspace.patches import make_patch
 from tests.support.commands import retort
 from tests.support.programs import PROJECT
@@ -124,3 +127,43 @@ def test_no_code_leaves_out_all_that_may_quote_source_or_a_transcript(tmp_path, 
     text = retort(*command, "--no-code").out
     assert "PRIVATE" not in text
     assert "own tests; unmet: R1" in text and "command not found: go" in text
+
+
+@pytest.mark.parametrize("format", ["html", "json"])
+def test_no_code_leaves_out_paths_and_what_an_agent_or_a_verifier_said(tmp_path, format):
+    quoting = "assert PRIVATE == {'a': 1}"
+    unmet = RequirementResult(id="t", text="", met=False, decided_by="verifier", evidence=quoting)
+    for n in range(6):
+        write_run(tmp_path, "failed", task=f"t{n}", score=make_score(requirements=(unmet,)))
+    write_run(tmp_path, read_hidden=("/home/PRIVATE/checks",))
+    write_run(tmp_path, "error", result=Attempt(ending=Ending.BROKEN, detail="PRIVATE broke"))
+    write_run(tmp_path, score=Score(error="Cannot read /home/PRIVATE"))
+    write_run(tmp_path).record.write_text("{")
+    text = retort("report", "--dir", tmp_path, "--format", format, "--no-code").out
+    assert "PRIVATE" not in text and tmp_path.name not in text
+    assert "its folder is damaged: 1 run." in text
+
+
+def test_work_that_is_gone_or_elsewhere_is_not_called_no_change(tmp_path):
+    write_run(tmp_path, id="gone", archived=True)
+    boxed = write_run(tmp_path, id="boxed", archived=True)
+    boxed.work.mkdir()
+    ContainerRecord(folder="/app", not_archived=("/usr/bin/jq",)).write(boxed.path)
+    assert "was not kept" in retort("show", "gone", "--diff", "--dir", tmp_path, code=4).err
+    assert "such as /usr/bin/jq." in retort("show", "boxed", "--diff", "--dir", tmp_path).err
+    page = retort("report", "--dir", tmp_path, "--format=html").out
+    assert "its change is unknown" in page and "such as /usr/bin/jq." in page
+    assert "changed no file" not in page
+
+
+def test_a_reward_is_shown_and_a_near_miss_never_reads_as_full(tmp_path):
+    score = Score(reward=0.999, rewards={"reward": 0.999, "<style>": 0}, tests_required=False)
+    write_run(tmp_path, id="near", language=None, score=score)
+    write_run(tmp_path, id="plain")
+    command = ("show", "near", "--dir", tmp_path)
+    assert "verifier gave: reward 0.999 and <style> 0." in retort(*command).words
+    assert retort(*command, "--format=json").json["run"][0]["reward"] == 0.999
+    assert "reward" not in retort("show", "plain", "--dir", tmp_path).out.replace(tmp_path.name, "")
+    page = retort("report", "--dir", tmp_path, "--format=html").out
+    assert "verifier gave: reward 0.999 and &lt;style&gt; 0." in page
+    assert '["0.999",0.999]]' in page and '["unknown",null]]' in page

@@ -180,7 +180,8 @@ def test_health_names_the_tasks_and_the_test_that_always_fails(tmp_path):
         "unfair": ("no stack passes", ["R2 (test_R2)"]),
     }
     text = retort("leaderboard", "--dir", tmp_path).words
-    assert "No stack passes 2 of 5 tasks: hard and unfair." in text
+    assert "Tasks that no stack passes (2 of 5): hard and unfair." in text
+    assert "Tasks that no run fails (1 of 5): t000." in text
     assert "unfair 2 R2 (test_R2)" in text
 
 

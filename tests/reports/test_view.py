@@ -8,6 +8,9 @@ import psutil
 import pytest
 
 from pytest_retort.digests import file_digest
+from pytest_retort.reports.html.server import ReportServer
+from pytest_retort.reports.selection import Selection
+from pytest_retort.store.database import Store
 from tests.support.commands import retort
 from tests.support.runs import add_transcript, shell, write_run
 from tests.support.userfiles import write
@@ -106,3 +109,12 @@ def test_a_running_agent_shows_its_steps_so_far(url, results):
     log = "".join(f"{json.dumps(event)}\n" for event in events)
     write_run(results, "running", id="busy", result=None).log.write_text(log)
     assert "Reading." in json.loads(ask(url, "/runs/busy?KEY")[1])["transcript"]
+
+
+def test_it_follows_a_session_that_indexes_its_runs_itself(tmp_path):
+    with Store(tmp_path, create=True) as session, Store(tmp_path, read_only=True) as store:
+        session.ingest(write_run(tmp_path))
+        with ReportServer(store, lambda: Selection(runs=store.runs()), 0) as server:
+            host = urlsplit(server.url).netloc
+            session.ingest(write_run(tmp_path, "running", result=None))
+            assert "1 run running" in server.reply(host, "/state")[2]

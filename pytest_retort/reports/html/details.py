@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pytest_retort.reports import run_page
-from pytest_retort.reports.change import team_change, work_change
+from pytest_retort.reports.change import folder_with_work, outside_note, team_change, work_change
 from pytest_retort.reports.document import Document, Heading, Sentence, Table
-from pytest_retort.reports.figures import listing, number, plural
+from pytest_retort.reports.figures import listing, plural
 from pytest_retort.reports.html.blocks import document_html
 from pytest_retort.reports.html.code import CodeWriter
 from pytest_retort.reports.html.limits import ELSEWHERE, Limits
@@ -18,13 +18,13 @@ from pytest_retort.reports.publishing import without_code
 from pytest_retort.reports.steps import all_steps, habits, steps_so_far
 from pytest_retort.reports.whole import Report
 from pytest_retort.store.cells import CellResult
-from pytest_retort.store.folder import RunFolder
 from pytest_retort.values.run import CSV_SOURCE, Run
 from pytest_retort.values.score import Score
 
 Parts = dict[str, str]  # by the names that scripts/run.js puts in order
 
 LEFT_OUT = f"Its change and transcript are left out, to keep this file small. {ELSEWHERE}"
+NOT_KEPT = "Its work was not kept, so its change is unknown."
 NO_CODE = "This report was made without source and transcripts."
 
 
@@ -47,8 +47,9 @@ class Details:
     def of(self, run: Run, result: CellResult) -> Parts:
         report = self._report
         launch, score, problem = run_page.journal_of(run)
-        if launch and not report.with_code:
-            launch = replace(launch, looked_up=())  # these are its commands
+        if not report.with_code:  # these are its commands, and paths on this machine
+            launch = launch and replace(launch, looked_up=(), read_hidden=())
+            problem = problem and "Its folder is gone or damaged, so only its figures are known."
         remarks = [*run_page.remarks(run, result, report.sizes, launch), *filter(None, [problem])]
         documents: dict[str, Document] = {
             "evidence": [
@@ -76,12 +77,15 @@ class Details:
         if self._room <= 0 and (run.has_log or run.archived):
             return {"change": _said(LEFT_OUT)}
         parts = {"transcript": self._transcript(run)}
-        if run.folder and run.archived:
-            folder = RunFolder(run.folder)
-            own = self._code.change_html(work_change(folder)) or _said("It changed no file.")
+        if folder := folder_with_work(run):
+            own = self._code.change_html(work_change(folder))
+            if note := outside_note(folder) or ("" if own else "It changed no file."):
+                own += _said(note)
             parts["change"] = f"<h2>Its change</h2>{own}"
             if team := self._code.change_html(team_change(folder)):
                 parts["team"] = f"<h2>The team's own change</h2>{team}"
+        elif run.status != "running":
+            parts["change"] = _said(NOT_KEPT)
         self._room -= sum(map(len, parts.values()))
         return parts
 
@@ -119,10 +123,7 @@ def _said(text: str) -> str:
 
 def _evidence(score: Score) -> Document:
     """What fell short stands open, and the table of all requirements is folded."""
-    document: Document = []
-    if rewards := score.rewards or ({} if score.reward is None else {"reward": score.reward}):
-        given = listing(f"{name} {number(value)}" for name, value in rewards.items())
-        document.append(Sentence(f"Its task's verifier gave: {given}."))
+    document = run_page.rewards(score)
     if score.requirements:
         heading, table, *unmet = run_page.requirements(score)
         assert isinstance(table, Table)

@@ -41,6 +41,7 @@ class ReportServer(ThreadingHTTPServer):
 
     def __init__(self, store: Store, select: Callable[[], Selection], port: int) -> None:
         self._store, self._select = store, select
+        self._stamps = store.stamps()
         self._selection, self._lock = select(), threading.Lock()
         self._key = secrets.token_urlsafe(16)
         super().__init__((HOST, port), _Handler)
@@ -54,8 +55,10 @@ class ReportServer(ThreadingHTTPServer):
         key = parse_qs(parts.query).get("key", [""])[0]
         has_key = secrets.compare_digest(key.encode(), self._key.encode())
         with self._lock:
-            if self._store.sync():
-                self._selection = self._select()
+            # Not the count from `sync`: a running session indexes its own runs at once.
+            self._store.sync()
+            if (stamps := self._store.stamps()) != self._stamps:
+                self._stamps, self._selection = stamps, self._select()
             if parts.path == "/":
                 return HTTPStatus.OK, "text/html", self._page(with_code=has_key)
             if parts.path == "/state":

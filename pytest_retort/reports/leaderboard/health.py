@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pytest_retort.reports.document import Column, Document, Heading, Sentence, Table
-from pytest_retort.reports.figures import count, listing, plural
+from pytest_retort.reports.figures import count, listing
 from pytest_retort.reports.records import by_task
 from pytest_retort.store.cells import CellResult
 from pytest_retort.store.folder import RunFolder
@@ -38,11 +38,11 @@ def health_document(results: Sequence[CellResult], *, in_full: bool = False) -> 
 
     def named(kind: Sequence[dict[str, Any]]) -> str:
         names = listing((row["task"] for row in kind), most)
-        return f"{len(kind):,} of {plural(len(tasks), 'task')}: {names}."
+        return f"({len(kind):,} of {len(tasks):,}): {names}."
 
     document: Document = []
     if never:
-        document.append(Sentence(f"No stack passes {named(never)}"))
+        document.append(Sentence(f"Tasks that no stack passes {named(never)}"))
     if causes := [row for row in never if row["always_fails"]]:
         shown = [row | {"fails": listing(row["always_fails"], MOST_PARTS)} for row in causes[:most]]
         document += [
@@ -50,10 +50,10 @@ def health_document(results: Sequence[CellResult], *, in_full: bool = False) -> 
             Table("always_failing", CAUSE_COLUMNS, shown, wrap=60, is_data=False),
         ]
     if always:
-        document.append(Sentence(f"Every run passes {named(always)}"))
+        document.append(Sentence(f"Tasks that no run fails {named(always)}"))
     if flipping:
         document.append(
-            Sentence(f"A stack's replicates flip between verdicts on {named(flipping)}")
+            Sentence(f"Tasks on which a stack's replicates flip between verdicts {named(flipping)}")
         )
     if max(len(never), len(always), len(flipping)) > most:
         document.append(Sentence("`retort leaderboard --all` names them all."))
@@ -104,6 +104,7 @@ def _failing(score: Score) -> dict[str, set[str]]:
             failing[part] = {case.id for case in suite.cases if case.outcome == "failed"}
     for requirement in score.requirements:
         test, colon, _ = requirement.evidence.partition("\n")[0].partition(": ")
-        if not requirement.met and requirement.decided_by != "judge" and colon:
+        # Only these start their evidence with a test's name; a verifier's quotes the source.
+        if not requirement.met and requirement.decided_by in ("checks", "hidden-tests") and colon:
             failing[requirement.id] = {test} - {requirement.id}
     return failing
