@@ -19,7 +19,7 @@ from pytest_retort.reports.figures import (
     ratio_of,
     times,
 )
-from pytest_retort.reports.leaderboard.answer import MOST_NAMED, answer
+from pytest_retort.reports.leaderboard.answer import answer
 from pytest_retort.reports.leaderboard.ranking import ROUNDING, Ranking, Standing
 from pytest_retort.reports.links import runs_link, side_by_side_link, task_link
 from pytest_retort.reports.marks import may_be_unearned, mixed_parts, only_checks_the_task
@@ -29,6 +29,7 @@ from pytest_retort.stats.intervals import FEW_TASKS
 
 SURPRISING = 1.5  # the least ratio that is worth a sentence
 FEWEST_RUNS = 4  # of a stack that a surprise speaks of
+LONGEST_NAMES = 60  # characters; past that, stacks are counted
 
 
 def headline(ranking: Ranking, tasks: int, records: Sequence[Pair]) -> Document:
@@ -83,8 +84,12 @@ def _not_weighed(ranking: Ranking) -> Iterator[str]:
         ("having no verdict", [each.name for each in unranked if not each.cells]),
     ):
         if names and ranking.ranked:
-            which = listing(names) if len(names) <= MOST_NAMED else plural(len(names), "stack")
-            yield f"Not ranked, for {why}: {which}."
+            yield f"Not ranked, for {why}: {_named(names)}."
+
+
+def _named(stacks: Sequence[str]) -> str:
+    names = listing(stacks)
+    return names if len(names) <= LONGEST_NAMES else plural(len(stacks), "other stack")
 
 
 def _flaws(pick: Standing, ranking: Ranking) -> Iterator[str]:
@@ -151,11 +156,11 @@ def _cost(pick: Standing, ranking: Ranking, tasks: int) -> Iterator[str]:
         yield f"A pass costs less with {listing(cheaper)}."
     unpriced = [each.name for each in _contenders(ranking) if not each.summary.cost_per_pass]
     if unpriced and summary.cost_per_pass:
-        yield f"The cost of {listing(unpriced, MOST_NAMED)} is unknown, and may be lower."
+        yield f"The cost of {_named(unpriced)} is unknown, and may be lower."
     paid = [each for each in _contenders(ranking) if 0 < each.cost_per_pass < math.inf]
     if paid and not pick.cost_per_pass:  # a free one needs a machine of its own
         other = min(paid, key=lambda each: each.cost_per_pass)
-        yield f"The cheapest paid one is {other.name}, at {fine_dollars(other.cost_per_pass)}."
+        yield f"The paid alternative is {other.name}, at {fine_dollars(other.cost_per_pass)}."
     if ranking.tasks < tasks:
         rest = plural(tasks - ranking.tasks, "task")
         yield f"That leaves out {rest} on which not every stack has a verdict."
@@ -174,17 +179,17 @@ def _doubts(pick: Standing, ranking: Ranking) -> Iterator[str]:
     else:
         unit = "tasks" if ranking.tasks > FEW_TASKS else "runs"
         yield f"There are too few {unit} to be sure: it may be {gap} behind {rival or 'the best'}."
-    others = [each for each in _contenders(ranking) if each is not pick]
     alike = [
         each.name
-        for each in others
-        if abs(each.rate - pick.rate) < ROUNDING
+        for each in ranking.ranked
+        if each is not pick
+        and abs(each.rate - pick.rate) < ROUNDING
         and math.isclose(each.cost_per_pass, pick.cost_per_pass)
     ]
-    dearer = [each for each in others if each in ranking.priced]
+    dearer = [each for each in _contenders(ranking) if each is not pick and each in ranking.priced]
     if alike:
         figures = "pass rate and cost" if pick.summary.cost_per_pass else "pass rate"
-        yield f"It ties with {listing(alike, MOST_NAMED)} in {figures}."
+        yield f"It ties with {_named(alike)} in {figures}."
     elif dearer and pick.cost_per_pass:
         other = min(dearer, key=lambda each: each.cost_per_pass)
         if not is_clearly_lower(pick.cells, other.cells, whole_cost, per_pass=True):

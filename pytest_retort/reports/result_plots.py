@@ -55,7 +55,8 @@ def rate_against_cost(ranking: Ranking) -> Document:
         f"{listing(standing.name for standing in front)}."
     )
     if missing := len(ranking.ranked) - len(known):
-        caption += f" Not shown: {plural(missing, 'stack')} with no known {noun}."
+        why = "no pass or no known cost" if is_paid else "no known time"
+        caption += f" Not shown: {plural(missing, 'stack')} with {why}."
     across = LogAxis(f"{noun} (log scale)", list(known.values()), unit, room=2)
     return [scatter_plot(caption, dots, across, None, _factors([dot.levels for dot in dots]))]
 

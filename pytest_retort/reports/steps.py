@@ -20,6 +20,7 @@ SHELL_WRAPPER = re.compile(r"\S*sh -l?c (['\"]?)(.*)\1", re.DOTALL)
 SHELL_READ = re.compile(r"(?:^|[;&]\s*)(?:cat|head|tail|nl|sed -n|rg|grep)\s")
 SHELL_WRITE = re.compile(r"\b(?:cat\s[^|;&\n>]*(?<!\d)>|cat\s>|tee\s|sed -i|apply_patch)")
 TEST_SUMMARY = re.compile(r"\b\d+ (?:passed|failed|passing|failing|tests?)\b|^(?:ok|FAIL)\b")
+SUMMARY_WORD = re.compile("pass|fail|test|ok|FAIL")
 WORKSPACE_FOLDER = re.compile(r"(?<![\w.:/])(?:/[\w.@+-]+)*?/work(?:space)?/")
 MOST_FAILED_COMMANDS = 10
 
@@ -132,8 +133,8 @@ def _call_line(call: ToolCall) -> str:
 def _gist(output: str) -> str:
     """A test runner's summary, or else the last line."""
     lines = [line.strip("= \t") for line in output[-2000:].splitlines() if line.strip("= \t")]
-    summaries = [line for line in lines if TEST_SUMMARY.search(line)]
-    return clip((summaries or lines or [""])[-1], 70)
+    likely = (line for line in reversed(lines) if SUMMARY_WORD.search(line))  # a far quicker test
+    return clip(next(filter(TEST_SUMMARY.search, likely), lines[-1] if lines else ""), 70)
 
 
 def _reads_before_editing(calls: Sequence[ToolCall]) -> str:

@@ -55,7 +55,12 @@ class TaskSection:
 
     @cached_property
     def best(self) -> Document:
-        return best_document(self.candidates)
+        return best_document(self.results)
+
+    @property
+    def best_candidates(self) -> Document:
+        is_all = len(self.candidates) == len(self.results)
+        return self.best if is_all else best_document(self.candidates)
 
     @cached_property
     def records(self) -> dict[str, CellResult]:

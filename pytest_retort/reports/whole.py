@@ -99,7 +99,7 @@ class Report:
 
     def picks(self) -> Document:
         results = {name: task.candidates for name, task in self.tasks.items()}
-        best = {name: task.best for name, task in self.tasks.items()}
+        best = {name: task.best_candidates for name, task in self.tasks.items()}
         return self._shown(picks_document(results, best, self.marks_of_all))
 
     def overview(self) -> Table:

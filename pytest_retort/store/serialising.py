@@ -33,15 +33,15 @@ def plain(value: Any) -> Any:
         return value if abs(value) < LARGEST_INTEGER else None
     if value is None:
         return None
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, dict | Mapping):  # `dict` is the quicker test
+        return {plain(str(key)): plain(item) for key, item in value.items()}
     if dataclasses.is_dataclass(value):
         data = {
             field.name: plain(getattr(value, field.name)) for field in dataclasses.fields(value)
         }
         return {name: item for name, item in data.items() if item is not None}
-    if isinstance(value, Mapping):
-        return {plain(str(key)): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
     return plain(str(value))
 
 

@@ -184,6 +184,7 @@ def test_the_agent_that_copies_the_solution_is_never_the_answer():
     assert "apart in time" not in text
     assert [row["stack"].text for row in whole.brief_board().rows if row["is_pick"]] == ["large"]
     assert "| t000 | python | large |" in as_markdown(whole.picks())
+    assert "agent=reference" in [row["stack"].text for row in whole.tasks["t000"].best[0].rows]
     checkers = opening(copied, suite_runs(["0000"], model=None, agent="noop"))
     assert "Use " not in checkers and "Best so far" not in checkers
 
@@ -205,3 +206,14 @@ def test_each_run_stands_under_its_own_stack_where_only_one_task_varies_the_lang
     data = page_data(report(runs))
     columns = [data["entrants"][data["stacks"][run[2]]["entrant"]] for run in data["runs"]]
     assert len(set(columns)) == 3
+
+
+def test_a_proven_paid_stack_is_not_called_the_cheapest_paid_one():
+    stacks = (("free", "1111", 0), ("proven", "1111", 2), ("lucky", "1", 1))
+    text = opening(*(suite_runs([own], model=name, cost_usd=cost) for name, own, cost in stacks))
+    assert "The paid alternative is proven, at $2.00." in text
+
+
+def test_many_stacks_that_are_left_out_are_counted():
+    broken = (suite_runs("e", model=f"a-model-with-a-long-name-{n}") for n in range(3))
+    assert "no verdict: 3 other stacks." in opening(suite_runs("1"), *broken)
