@@ -19,7 +19,7 @@ from pytest_retort.store.cells import result_of
 from pytest_retort.store.database import Store
 
 MOST_LISTED = 30
-LISTED = ("id", "task", "stack", "experiment", "status", "duration_seconds", "cost_usd", "marks")
+LISTED = ("id", "stack", "experiment", "status", "duration_seconds", "cost_usd", "marks")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -75,6 +75,7 @@ def _list_runs(selection: Selection, whole: bool) -> Document:
     results = selection.results if whole else selection.results[-MOST_LISTED:]
     sizes = Sizes(selection.runs)
     columns = [column if column.key in LISTED else Column(column.key) for column in RESULT_COLUMNS]
+    columns = [Column("task", "task") if column.key == "task" else column for column in columns]
     notes = selection.notes() + caveats(results)
     if len(results) < len(selection.results):
         notes.insert(

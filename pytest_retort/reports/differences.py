@@ -131,5 +131,7 @@ def what_is_asked(result: CellResult) -> str:
     text = launch.task_description if launch else ""
     if not text and result.task in bundled_tasks():
         text = bundled_tasks()[result.task].description
+    if text and text[-1] not in ".!?":  # a commit's title
+        text += "."
     amount = len(score.requirements) if score else 0
     return f"{text} It has {plural(amount, 'requirement')}.".strip() if amount > 1 else text

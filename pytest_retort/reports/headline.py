@@ -134,9 +134,9 @@ def _cost(pick: Standing, ranking: Ranking, tasks: int) -> Iterator[str]:
     text = f"It passes {percent(pick.rate)} of {plural(ranking.tasks, 'task')}"
     if ranking.tasks <= FEW_TASKS:
         passes, runs = sum(result.passed for result in summary.results), len(summary.results)
-        text = (
-            f"It passed {passes:,} of {plural(runs, 'run')} of {listing(t for t, _ in pick.cells)}"
-        )
+        names = list(dict.fromkeys(task for task, _ in pick.cells))
+        which = listing(names) if len(names) <= 2 else plural(len(names), "task")
+        text = f"It passed {passes:,} of {plural(runs, 'run')} of {which}"
     figures = [f"{fine_dollars(pick.cost_per_pass)} a pass"] if summary.cost_per_pass else []
     figures += [f"{duration(summary.time.value)} a run"] if summary.time else []
     yield f"{text}, at {listing(figures)}." if figures else f"{text}."

@@ -13,7 +13,7 @@ import yaml
 from pytest_retort.testing import ModelServer, PlaySolution, Say
 from tests.support.hermetic import real_agents
 from tests.support.manual import examples
-from tests.support.programs import PROJECT, TOOLS, missing
+from tests.support.programs import PROJECT, TOOLS, missing, need
 from tests.support.project import Project
 from tests.support.runs import write_suite
 from tests.support.userfiles import commit, git, write
@@ -85,6 +85,7 @@ def test_the_first_experiment(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_from_a_history_to_an_answer(tmp_path, monkeypatch):
     real_agents(monkeypatch, "claude", "codex")
+    need("bwrap")
     repo, code = tmp_path / "shop", "def one():\n    return 1\n"
     test = "import shop\n\ndef test_one():\n    assert shop.one() == 1\n"
     commit(repo, {"shop.py": code, "test_shop.py": test, "AGENTS.md": "Be brief."})

@@ -9,9 +9,17 @@ from pytest_retort.reports.render import as_markdown, as_text
 from pytest_retort.reports.selection import Selection
 from pytest_retort.reports.whole import Report
 from pytest_retort.values.attempt import ToolCall, Usage
-from pytest_retort.values.score import Finding, Judgement
+from pytest_retort.values.score import Finding, Judgement, RequirementResult
 from tests.support.commands import retort
-from tests.support.runs import add_transcript, make_run, make_score, shell, suite_runs, write_run
+from tests.support.runs import (
+    add_transcript,
+    make_run,
+    make_score,
+    shell,
+    suite_runs,
+    write_run,
+    write_suite,
+)
 
 
 def report(*stacks):
@@ -217,3 +225,13 @@ def test_a_proven_paid_stack_is_not_called_the_cheapest_paid_one():
 def test_many_stacks_that_are_left_out_are_counted():
     broken = (suite_runs("e", model=f"a-model-with-a-long-name-{n}") for n in range(3))
     assert "no verdict: 3 other stacks." in opening(suite_runs("1"), *broken)
+
+
+def test_a_few_mined_tasks_read_well(tmp_path):
+    two = tuple(RequirementResult(id=each, text="It adds.", met=True) for each in ("R1", "R2"))
+    mined = {"task_description": "feat: add tax", "score": make_score(requirements=two)}
+    write_suite(tmp_path, "111", model="small", **mined)
+    write_suite(tmp_path, "111", model="dear", cost=2, seconds=90, **mined)
+    text = retort("report", "--dir", tmp_path).words
+    assert "It passed 3 of 3 runs of 3 tasks, at" in text
+    assert "feat: add tax. It has 2 requirements." in text

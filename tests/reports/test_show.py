@@ -114,3 +114,8 @@ def test_the_stumble_is_found_in_real_logs(tmp_path):
         add_transcript(write_run(tmp_path, agent=agent), *steps)
     (found,) = friction(tmp_path)
     assert (found["friction"], found["stacks"]) == ("command not found: python", 2)
+
+
+def test_the_list_names_each_runs_task(tmp_path):
+    write_run(tmp_path, task="the-parser")
+    assert "the-parser" in retort("show", "--dir", tmp_path).out
