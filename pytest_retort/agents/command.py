@@ -28,7 +28,7 @@ from pytest_retort.sandboxes import programs
 from pytest_retort.sandboxes.protocol import Mount
 from pytest_retort.values.attempt import Attempt, Ending
 from pytest_retort.values.cell import Cell, Profile
-from pytest_retort.workspace.changes import changes
+from pytest_retort.workspace.containers.archive import has_changed_anything
 
 CANNOT_EXECUTE = (126, 127)  # as shells and `env` exit
 NOT_FOUND = re.compile(
@@ -191,7 +191,7 @@ def _why_it_never_began(job: Job, attempt: Attempt) -> str | None:
     said = read_untrusted(job.folder / LOG_NAME).decode(errors="replace")
     complaint = " ".join(NOT_FOUND.findall("\n".join(said[-2000:].splitlines()[-30:])))
     unseen = _unseen_file(job, complaint)
-    if not (unseen or attempt.exit_code in CANNOT_EXECUTE) or changes(job.workspace):
+    if not (unseen or attempt.exit_code in CANNOT_EXECUTE) or has_changed_anything(job.workspace):
         return None
     if unseen:
         cure = f"Give {job.cell.agent} `mounts: [./{unseen}]`."

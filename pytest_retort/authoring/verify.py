@@ -22,6 +22,7 @@ from pytest_retort.scoring.task_check import check_task
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.attempt import Attempt, Usage
 from pytest_retort.values.cell import JudgeSettings
+from pytest_retort.values.network import Network
 from pytest_retort.values.score import Judgement, Score, SuiteResult
 from pytest_retort.values.task import Requirement, Solution, Task
 from pytest_retort.values.verdict import failed_parts, own_tests_fault, seed_tests_fault
@@ -35,6 +36,7 @@ DECLARE = "If it is meant to be wrong, list what it `fails` in solutions/solutio
 class Options:
     languages: tuple[str, ...] = ()  # empty: each that has a solution
     sandbox: str = "auto"
+    network: Network | None = None  # a demand, as in a matrix
     repeat: int = 2
     jobs: int = 1
     judge: JudgeSettings | None = None
@@ -243,6 +245,7 @@ def _score(
 ) -> Score:
     # Where checks decide all, its opinion of each solution would be paid for and change nothing.
     cell = trial_cell(task, language, options.sandbox, options.judge if _is_judged(task) else None)
+    cell = replace(cell, network=options.network)
     context = RunContext(registry=replace(registry, scorer=ChecksScorer(measures=())))
     try:
         with (

@@ -28,7 +28,7 @@ from pytest_retort.task.load import load_task
 from pytest_retort.task.local_material import with_sources
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
-from pytest_retort.values.network import OPEN, SEALED
+from pytest_retort.values.network import OPEN, SEALED, parse_host
 from pytest_retort.values.run import Launch, Run
 from pytest_retort.values.score import Score
 from pytest_retort.values.task import Task
@@ -113,10 +113,10 @@ def _cell_of(
 ) -> Cell:
     """As much of a launch's cell as scoring needs."""
     minutes = launch.limits.get("timeout_minutes") or Limits.timeout_minutes
+    allow = tuple(map(parse_host, launch.bench.get("network", "").split()[1:]))
+    network = OPEN if launch.network == "open" else replace(SEALED, allow=allow)
     return Cell(
-        task=replace(
-            task, network=OPEN if launch.network == "open" else SEALED
-        ),  # as it was scored
+        task=replace(task, network=network),  # as it was scored
         profile=Profile(name="noop", kind="noop"),
         language=launch.language,
         model=launch.model,
@@ -127,7 +127,8 @@ def _cell_of(
 
 
 def _load(name: str, source: str, moved: Path | None) -> Task:
-    if not moved and Path(source).is_absolute() and not Path(source).exists():
+    places = Path(source), Path(source.rpartition("#")[0] or source)  # a row is FILE#ID
+    if not moved and Path(source).is_absolute() and not any(map(Path.exists, places)):
         raise BadInput(
             f"The task {name} is no longer at {source}.",
             cure=f"Say where it is with --task-folder {name}=FOLDER.",

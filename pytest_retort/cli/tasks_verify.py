@@ -21,6 +21,7 @@ from pytest_retort.running.registry import Registry, load_registry
 from pytest_retort.task.bundled import bundled_tasks
 from pytest_retort.task.load import UNSTATED_FILE
 from pytest_retort.task.local_material import with_sources
+from pytest_retort.task.network_keys import network_option
 from pytest_retort.task.suites import Member, matching, read_suite, skip_line
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.task import Task
@@ -68,6 +69,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     scoring_options.add_source(parser)
     scoring_options.add_sandbox(parser)
+    parser.add_argument(
+        "--network",
+        metavar="MODE",
+        help="as the matrix will demand it (default: the task's)",
+    )
     scoring_options.add_pass_env(parser)
     scoring_options.add_judge(parser)
 
@@ -113,6 +119,7 @@ def _options(arguments: argparse.Namespace, registry: Registry, task: Task) -> O
     return Options(
         languages=tuple(arguments.language),
         sandbox=scoring_options.sandbox_from(arguments, registry) or "auto",
+        network=network_option("--network", arguments.network) if arguments.network else None,
         repeat=arguments.repeat,
         jobs=arguments.jobs,
         judge=scoring_options.judge_from(arguments, registry, task),

@@ -12,6 +12,7 @@ from pytest_retort.sandboxes.protocol import Box, BoxSpec, Completed, Process, S
 from pytest_retort.values.score import Score
 
 KILLED, CRASHED, TIMEOUT = "a process was killed", "a process crashed", "a timeout"
+FAILED_INSTALL = "a failed install"
 FROM_OUTSIDE = (signal.SIGHUP, signal.SIGINT, signal.SIGKILL, signal.SIGTERM)
 # For what happens below the programs that we start, of which only their reports tell.
 REPORTED = {
@@ -20,7 +21,7 @@ REPORTED = {
     CRASHED: r"SIG(SEGV|ABRT|BUS)|killed by signal",
     TIMEOUT: r"(?i:\bhung\b|timed out|did not finish|deadline exceeded|timeout (of|after|exceeded))"
     r"|Timeout(Error|Expired|Exception)|(Read|Connect)Timeout",
-    "a failed install": r"did not install|could not be installed"
+    FAILED_INSTALL: r"did not install|could not be installed"
     r"|build\.sh exited(?s:.*)(npm error|No matching distribution|(?i:download|fetch))",
     "a full disk": r"No space left on device|ENOSPC|disk is full",
 }

@@ -51,7 +51,10 @@ def rescore(folder: RunFolder, cell: Cell, context: RunContext) -> Score:
     first = (score_stored if cell.task.container else _score_copy)(cell, attempt, context, folder)
     earlier = [each for each in folder.scores() if not each.error]
     known = failed_parts(earlier[-1]) if earlier else set()
-    if first.shortfalls and failed_parts(first.score) - known:
+    # The same verifier may have failed the work for what it did outside the archive.
+    is_same_check = earlier and earlier[-1].bench == first.score.bench and not first.score.error
+    is_excused = cell.task.container and is_same_check and known - failed_parts(first.score)
+    if first.shortfalls and (failed_parts(first.score) - known or is_excused):
         return replace(first.score, error=f"{POORER_COPY}: {first.shortfalls}")
     return first.score if cell.task.container else _confirmed(first, cell, attempt, context, folder)
 

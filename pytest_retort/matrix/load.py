@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pytest_retort.errors import BadInput, Place
 from pytest_retort.matrix.cells import CellMaker
 from pytest_retort.matrix.design import design_stacks, read_design
 from pytest_retort.matrix.entries import TaskEntry, read_entries, with_checklist
@@ -21,8 +19,8 @@ from pytest_retort.matrix.schema import MatrixFile, SandboxKeys
 from pytest_retort.matrix.stacks import read_grid
 from pytest_retort.matrix.upstream import Translation, is_workspace, translate
 from pytest_retort.matrix.value import Expectation, Fraction, Matrix
-from pytest_retort.task.network_keys import NetworkKeys
-from pytest_retort.userfiles.document import read_document, read_yaml
+from pytest_retort.task.network_keys import NetworkKeys, network_option
+from pytest_retort.userfiles.document import read_document
 from pytest_retort.userfiles.names import find, unknown
 from pytest_retort.userfiles.text import encoding_notes
 from pytest_retort.values.cell import Cell, JudgeSettings, SandboxSettings
@@ -129,13 +127,7 @@ def _sandbox(
 def _network(keys: NetworkKeys | None, chosen: str | None) -> Network | None:
     """`chosen` is the command line's, which beats the file's, `allow` and all."""
     network = keys.value() if keys else None
-    if chosen is None:
-        return network
-    option = Path("--retort-network")
-    try:
-        return NetworkKeys.model_validate(replace(read_yaml(option, chosen), name="It")).value()
-    except BadInput as error:
-        raise BadInput(error.problem, cure=error.cure, place=Place(option)) from None
+    return network if chosen is None else network_option("--retort-network", chosen)
 
 
 def _profile_notes(

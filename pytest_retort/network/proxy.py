@@ -32,6 +32,7 @@ class Proxy(Server):
     def __init__(self, rules: Rules, upstream: Upstream, refused: Callable[[Host], None]) -> None:
         super().__init__()
         self._rules, self._upstream, self._refused = rules, upstream, refused
+        self.passed_listed = False  # a request for a host that the rules list by name
 
     async def handle(self, client: Peer, request: h11.Request) -> None:
         target, is_tunnel = request.target.decode("latin-1"), request.method == b"CONNECT"
@@ -42,6 +43,7 @@ class Proxy(Server):
         server = await (self._upstream.tunnel if is_tunnel else self._upstream.plain)(
             host, addresses
         )
+        self.passed_listed |= self._rules.lists(host)
         try:
             if is_tunnel:
                 await self._tunnel(client, server, host)

@@ -2,22 +2,27 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pytest_retort.agents.gateway.access import Direct
 from pytest_retort.errors import BadInput, BenchError, Place
+from pytest_retort.network.pointing import DIRECT
+from pytest_retort.network.rules import hosts_of
 from pytest_retort.reports.figures import listing, plural
 from pytest_retort.running.registry import Registry
 from pytest_retort.values.cell import Cell
-from pytest_retort.values.network import Network
+from pytest_retort.values.container import ContainerTask
+from pytest_retort.values.network import OPEN, Network
 from pytest_retort.workspace.seal import is_unsealed, network_in_force
 
 MEANINGS = {
     "packages": "agents reach their model and your package indexes",
     "sealed": "agents reach their model",
 }
+_DOWNLOAD = re.compile(r"(?m)^[^#\n]*?\b(?:curl|wget|git clone)\b[^#\n]*?(https?://[\w.-]+)")
 
 
 def network_lines(
@@ -53,7 +58,39 @@ def network_lines(
     sealed = {name for names in tasks.values() for name in names}
     stacks = {(cell.agent, cell.model): cell for cell in cells if cell.task.name in sealed}
     lines += [line for cell in stacks.values() for line in _agent_lines(cell, registry)]
+    lines += _verifier_lines(cells)
     return list(dict.fromkeys(lines))
+
+
+def _verifier_lines(cells: Sequence[Cell]) -> Iterator[str]:
+    """A verifier has the run's network, and under a seal the package indexes alone."""
+    wider, narrower, hosts = [], [], set[str]()
+    for name, cell in {cell.task.name: cell for cell in cells}.items():
+        task, is_open = cell.task.container, (cell.network or cell.task.network or OPEN).is_open
+        if task and is_open and task.verifier_network:
+            wider.append(name)
+        elif task and not is_open and (wanted := _hosts_of_verifier(task)):
+            narrower.append(name)
+            hosts |= wanted
+    if wider:
+        yield (
+            f"network: the verifier's `network_mode` has no effect in {plural(len(wider), 'task')} "
+            f"({listing(wider, 3)}): it has the agent's open network"
+        )
+    if narrower:
+        yield (
+            f"network: warning: scoring reaches only package indexes, but the verifier of "
+            f"{plural(len(narrower), 'task')} ({listing(narrower, 3)}) names "
+            f"{listing(sorted(hosts), 5)}; try `retort tasks verify --network MODE` before you pay"
+        )
+
+
+def _hosts_of_verifier(task: ContainerTask) -> set[str]:
+    """Those that it is allowed by its task, or that its script plainly downloads from."""
+    script = (task.verifier.folder / task.verifier.file).read_text(errors="replace")
+    urls = [] if task.swebench_row else _DOWNLOAD.findall(script)  # a row's holds a patch
+    hosts = (*hosts_of(urls), *(task.verifier_network or OPEN).allow)
+    return {host.name for host in hosts if host.name not in DIRECT}
 
 
 def _mode_line(network: Network, tasks: Sequence[str], every: int) -> str:

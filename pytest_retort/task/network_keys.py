@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from pathlib import Path
 from typing import Annotated
 
+from pytest_retort.errors import BadInput, Place
+from pytest_retort.userfiles.document import read_yaml
 from pytest_retort.userfiles.names import quote
 from pytest_retort.userfiles.node import Node
 from pytest_retort.userfiles.schema import Many, Section, key, one_of, read_by
@@ -18,6 +22,15 @@ def read_host(node: Node) -> Host:
             f"{quote(node.text())} cannot be allowed: {error}.",
             'Write example.org, example.org:8443 or "*.example.org".',
         ) from None
+
+
+def network_option(name: str, text: str) -> Network:
+    """As a command line gives it: a mode, or the mapping."""
+    option = Path(name)
+    try:
+        return NetworkKeys.model_validate(replace(read_yaml(option, text), name="It")).value()
+    except BadInput as error:
+        raise BadInput(error.problem, cure=error.cure, place=Place(option)) from None
 
 
 class NetworkKeys(Section):

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from pytest_retort.values.network import Network
+
 
 @dataclass(frozen=True, kw_only=True)
 class ImageSource:
@@ -65,6 +67,7 @@ class ContainerTask:
     verifier: Script
     verifier_user: str | None = None
     verifier_timeout_seconds: float = 600
+    verifier_network: Network | None = None  # that it asks for; it follows the run's all the same
     swebench_row: Path | None = (
         None  # with this, the verifier's log is graded, and gives the reward
     )

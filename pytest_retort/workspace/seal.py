@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from pytest_retort.workspace.indexes import Indexes
 
 MOST_HOSTS = 200  # that are kept of a run's refusals
+HOSTS_NAMED = 10  # in an error
 LONGEST_SETTINGS = 2**20
 
 
@@ -63,6 +64,7 @@ class Seal:
         self.network = network
         self.refused: Counter[str] = Counter()  # by "host:port", in all its boxes
         self.fault: Callable[[], str | None] = lambda: None  # of the newest box's proxy
+        self.passed_listed: Callable[[], bool] = lambda: False  # likewise
         self.stand_ins: Mapping[str, str] = {}  # a secret, and what its boxes get in its place
         self._sandbox, self._spec = sandbox, spec
 
@@ -85,7 +87,7 @@ class Seal:
             if self._images_indexes:
                 rules = replace(rules, is_images_index=self._images_indexes.has)
         with Proxy(rules, self._upstream(agent.env if agent else {}), self._refuse) as proxy:
-            self.fault = lambda: proxy.fault
+            self.fault, self.passed_listed = lambda: proxy.fault, lambda: proxy.passed_listed
             env = replaced(spec.env, self.stand_ins)
             env |= pointing.proxy_variables(proxy.port, env, pip_has_one=bool(self._tools_proxy))
             prepare_folders(spec)
@@ -127,6 +129,13 @@ class Seal:
     def _refuse(self, host: Host) -> None:
         if str(host) in self.refused or len(self.refused) < MOST_HOSTS:
             self.refused[str(host)] += 1
+
+
+def refusals_from_now(seal: Seal | None) -> Callable[[], list[str]]:
+    """Its result lists each "host:port" that has been refused since this call."""
+    refused = seal.refused if seal else Counter()
+    before = Counter(dict(refused))
+    return lambda: sorted(Counter(dict(refused)) - before)
 
 
 def replaced(env: Mapping[str, str], stand_ins: Mapping[str, str]) -> dict[str, str]:

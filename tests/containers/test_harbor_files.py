@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from pytest_retort.errors import BadInput
 from pytest_retort.launch.fingerprint import Fingerprints
 from pytest_retort.running.registry import load_registry
+from pytest_retort.scheduling.network_lines import network_lines
 from pytest_retort.task.load import load_task
 from pytest_retort.task.suites import read_suite
 from pytest_retort.userfiles.toml import read_toml
@@ -29,7 +30,7 @@ tags = ["file operations", 3, {odd = true}]
 timeout_sec = 90.0
 user = 1000
 network_mode = "allowlist"
-allowed_hosts = ["*.example.org"]
+allowed_hosts = ["*.example.org", "localhost", "127.0.0.1"]
 [verifier]
 timeout_sec = 45
 env = { MODE = "strict" }
@@ -80,6 +81,8 @@ def test_a_file_saved_on_windows_gives_the_same_task(tmp_path):
         ({"toml": '[environment]\nmemory = "lots"'}, "task.toml:3: memory is"),
         ({"toml": '[environment]\nnetwork_mode = "none"'}, "no-network"),
         ({"toml": '[environment]\nallowed_hosts = ["a.org"]'}, "would have no effect"),
+        ({"toml": '[agent]\nallowed_hosts = ["a.org"]'}, "would have no effect"),
+        ({"toml": '[verifier]\nallowed_hosts = ["a.org"]'}, "would have no effect"),
         ({"toml": '[[environment.mcp_servers]]\nname = "a"'}, "has no `url`"),
         ({"toml": "environment = 3"}, "task.toml:2: environment must be a mapping"),
         ({"prompt": "<!-- canary -->"}, "instruction.md: This is empty"),
@@ -94,6 +97,20 @@ def test_a_file_saved_on_windows_gives_the_same_task(tmp_path):
 )
 def test_what_is_broken_or_cannot_run_is_refused_with_its_place(tmp_path, changes, said):
     assert said in str(refusal(load_task, str(write_task(tmp_path / "t", **changes))))
+
+
+def test_the_header_tells_of_a_verifier_that_will_not_get_its_network(tmp_path, load):
+    def lines(more):
+        cells = load(f"tasks: ./suite\nfactors: {{agent: noop}}\n{more}").cells
+        return "\n".join(network_lines(cells, load_registry(), tmp_path, remote=False))
+
+    script = "# curl http://old.test\ncurl localhost; curl -Ls https://runner.test/i.sh | sh"
+    listed = '[verifier]\nnetwork_mode = "allowlist"\nallowed_hosts = ["data.test"]'
+    write_task(tmp_path / "suite/fetches", verifier=script)
+    write_task(tmp_path / "suite/lists", toml=listed)
+    write_task(tmp_path / "suite/plain", verifier="curl http://localhost:8000")
+    assert "`network_mode` has no effect in 1 task (lists)" in lines("")
+    assert "(fetches and lists) names data.test and runner.test;" in lines("network: packages")
 
 
 def test_a_link_cannot_put_the_users_files_into_the_container(tmp_path):

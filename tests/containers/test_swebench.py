@@ -119,6 +119,8 @@ def test_a_row_runs_without_its_later_history_and_gives_predictions(project, tmp
     }
     assert (project.folder(rows["mine"]) / "work/seen").read_text().split() == ["v1", "0", "lo"]
 
+    assert "Scored 1 run again" in project.retort("rescore", rows["reference"]["id"]).output
+
     assert "--where agent=" in project.retort("export", "--format", "swebench").output
     said = project.retort("export", "--format", "swebench", "--where", "agent=reference")
     prediction = json.loads(said.output)

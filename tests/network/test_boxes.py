@@ -193,6 +193,26 @@ def test_a_proxy_that_breaks_makes_an_error_and_opens_nothing(bubblewrap, monkey
     assert "our proxy broke" in attempt.detail
 
 
+@pytest.mark.parametrize(
+    ("also", "ending"),
+    [
+        ("", Ending.BROKEN),
+        ("open('work', 'w')", Ending.FINISHED),
+        ("get(model)", Ending.FINISHED),
+        ("open(os.environ['RETORT_USAGE_FILE'], 'w').write('{\"turns\": 1}')", Ending.FINISHED),
+    ],
+)
+def test_an_agent_that_the_seal_kept_from_its_model_has_not_failed(bubblewrap, also, ending):
+    with web_server(address="127.0.0.2") as site, web_server(address="127.0.0.2") as model:
+        command = python(f"model = '{model.url}'; get('{site.url}'); {also}")
+        network = Network(mode="sealed", allow=(parse_host(model.host),))
+        with agent(command, bubblewrap, network) as run:
+            attempt = run.run()
+    assert attempt.ending == ending, attempt
+    named = [word in attempt.detail for word in (site.host, "`api`", "`allow`")]
+    assert named == [ending == Ending.BROKEN] * 3
+
+
 def test_an_earlier_box_cannot_make_us_write_outside(bubblewrap, tmp_path):
     (tmp_path / "outside").mkdir()
     with agent(["sh", "-c", f"rm -r ~/.m2; ln -s {tmp_path}/outside ~/.m2"], bubblewrap) as run:

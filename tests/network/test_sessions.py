@@ -18,7 +18,7 @@ from pytest_retort.store.cells import cell_results
 from pytest_retort.task.load import load_task
 from pytest_retort.testing import Hang, ModelServer, Say, Shell
 from pytest_retort.values.network import OPEN, SEALED, Host, Network
-from tests.support.project import TASK, wait_until
+from tests.support.project import CONFTEST, TASK, wait_until
 from tests.support.runs import make_run, suite_runs
 from tests.support.servers import web_server
 from tests.support.userfiles import known_names, write
@@ -138,6 +138,21 @@ def test_killing_pytest_leaves_no_proxy_and_loses_no_spend(project):
     assert not ports & {c.laddr.port for c in psutil.net_connections() if c.status == "LISTEN"}
     project.run("--retort-resume", "--retort-budget=0")
     assert project.column("status", "output_tokens") == [("interrupted", model.served().output)]
+
+
+@pytest.mark.usefixtures("bubblewrap")
+def test_a_build_that_needs_a_host_which_only_the_agent_had_is_an_error(project):
+    with web_server(address="127.0.0.2") as registry:
+        fetch = f"site.box.run(['curl', '-sf', '{registry.url}']).returncode"
+        tests = f"SuiteResult(problem='it does not build' if {fetch} else None)"
+        project.write("conftest.py", CONFTEST.replace("SuiteResult()", tests))
+        network = {"mode": "sealed", "allow": registry.host}
+        project.agent("solve")
+        project.matrix(sandbox="bubblewrap", network=network)
+        project.run()
+        said = project.retort("rescore").output
+    [(status, reason)] = project.column("status", "reason")
+    assert status == "error" and f"refused {registry.host}" in reason and "refused" in said
 
 
 def test_a_look_up_on_an_open_network_is_marked(project):

@@ -29,8 +29,9 @@ from pytest_retort.sandboxes.protocol import Box, Mount
 from pytest_retort.values.attempt import Attempt, Ending, Stop, Usage
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.verdict import SCORED_ENDINGS
+from pytest_retort.workspace.containers.archive import has_changed_anything
 from pytest_retort.workspace.layout import Workspace
-from pytest_retort.workspace.seal import AgentWay, replaced
+from pytest_retort.workspace.seal import HOSTS_NAMED, AgentWay, refusals_from_now, replaced
 
 if TYPE_CHECKING:
     from pytest_retort.agents.gateway.meter import CellMeter
@@ -48,6 +49,7 @@ class Connection:
 
     def run(self, progress: Progress) -> Attempt:
         job, meter = self.job, self.meter
+        refused = refusals_from_now(job.workspace.seal)
         if meter:
             meter.report, progress = progress, meter.progress
             job = replace(job, heard_at=lambda: meter.heard_at)
@@ -57,7 +59,26 @@ class Connection:
         if meter:
             meter.settle()
             attempt = _as_metered(attempt, meter, job.cell)
-        return attempt if attempt.keyboard_interrupt else ended_by(self._fault(), attempt)
+        if attempt.keyboard_interrupt:
+            return attempt
+        return ended_by(self._fault() or self._kept_from_its_model(attempt, refused()), attempt)
+
+    def _kept_from_its_model(self, attempt: Attempt, refused: Sequence[str]) -> Stop | None:
+        """It was refused hosts, shows no sign of a reply, and did nothing."""
+        workspace, usage, seal = self.job.workspace, attempt.usage, self.job.workspace.seal
+        if not (seal and refused and attempt.ending in SCORED_ENDINGS):
+            return None
+        if usage.turns or usage.tokens or usage.cost_usd or seal.passed_listed():
+            return None
+        if not self.agent.inspect(self.job.cell).calls_model or has_changed_anything(workspace):
+            return None
+        cure = "add its model's host to `allow` under `network`"
+        if "api" in self.agent.options:
+            wiring = "make it use the base URL that it gets" if self.gateway else "give it `api`"
+            cure = f"{wiring}, or {cure}"
+        hosts = ", ".join(refused[:HOSTS_NAMED])
+        detail = f"it reached no model and changed nothing, and the seal refused it {hosts}: {cure}"
+        return Stop(ending=Ending.BROKEN, detail=detail)
 
     def _fault(self) -> Stop | None:
         seal = self.job.workspace.seal

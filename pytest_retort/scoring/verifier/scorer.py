@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,10 +29,15 @@ from pytest_retort.workspace.containers.scripts import MOST_OUTPUT
 from pytest_retort.workspace.containers.variables import filled
 from pytest_retort.workspace.copying import folder_digest
 from pytest_retort.workspace.layout import Workspace
+from pytest_retort.workspace.seal import HOSTS_NAMED, refusals_from_now
 
 SCORING_VERSION = "1"  # raise it when the same work could get another score
 SUSPECT = "verifier"  # of a score's disturbances: why the verifier may be what failed
 TIMED_OUT = "the verifier did not end"
+ONLY_INDEXES = (
+    "scoring reaches only package indexes: let tests/test.sh use one and resume, "
+    "or run anew with `network: open`"
+)
 FORGED = RequirementResult(
     id="own-reward",
     text="The reward comes from the verifier alone.",
@@ -61,7 +66,7 @@ class VerifierScorer:
         self, cell: Cell, workspace: Workspace, attempt: Attempt, folder: Path, redactor: Redactor
     ) -> Score:
         assert isinstance(workspace, ContainerWorkspace)
-        started = time.monotonic()
+        started, refused = time.monotonic(), refusals_from_now(workspace.seal)
         try:
             run = run_verifier(cell, workspace)
             _keep_logs(run, folder / "scoring")
@@ -70,7 +75,7 @@ class VerifierScorer:
                 score = Score(requirements=(FORGED,))
         except BenchError as error:
             score = Score(error=str(error))
-        files = written_files(workspace)
+        score, files = _with_refusals(score, refused()), written_files(workspace)
         return replace(
             score,
             tests_required=False,
@@ -96,6 +101,19 @@ def _judged(cell: Cell, run: VerifierRun) -> Score:
         why = suspicion(run.output, tests, ctrf.missing_reports(script, run.files))
     is_suspect = why and (score.reward or 0) < FULL_REWARD
     return replace(score, disturbances={SUSPECT: why} if is_suspect else {})
+
+
+def _with_refusals(score: Score, hosts: Sequence[str]) -> Score:
+    """A verifier may not say that a download failed, nor from where."""
+    if not hosts:
+        return score
+    why = f"the seal refused it {', '.join(hosts[:HOSTS_NAMED])} ({ONLY_INDEXES})"
+    if score.error:
+        return replace(score, error=f"{score.error}; {why}")
+    if score.reward is None or score.reward >= FULL_REWARD:
+        return score
+    signs = filter(None, [why, score.disturbances.get(SUSPECT)])
+    return replace(score, disturbances={SUSPECT: "; ".join(signs)})
 
 
 def _rewards(run: VerifierRun) -> dict[str, float]:

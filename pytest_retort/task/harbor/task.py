@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pytest_retort.errors import BadInput, Place
-from pytest_retort.task.harbor.schema import EnvironmentKeys, ServerKeys, TaskToml
+from pytest_retort.task.harbor.schema import EnvironmentKeys, NetworkKeys, ServerKeys, TaskToml
 from pytest_retort.task.links import check_link
 from pytest_retort.task.sources import HARBOR_FILE, Location
 from pytest_retort.task.unsupported import Unsupported
@@ -27,6 +27,7 @@ from pytest_retort.values.task import Solution, Task
 
 PROMPT, TESTS, SOLUTION = "instruction.md", "tests/test.sh", "solution/solve.sh"
 DOCKERFILE = "environment/Dockerfile"
+ITSELF = ("localhost", "127.0.0.1", "[::1]")
 # A mark for those who filter training data. It is not for the agent.
 _CANARY = re.compile(r"\A(?:[ \t]*(?:<!--.*canary.*-->|#.*canary.*)?[ \t]*\n)+", re.IGNORECASE)
 _TAG = re.compile(r"[\w.+-]{1,60}")
@@ -56,7 +57,7 @@ def load_harbor_task(location: Location) -> Task:
         tags=tuple(dict.fromkeys(_tags(file.metadata))),
         timeout_minutes=seconds and seconds / 60,
         own_tests="ignored",
-        network=_network(file),
+        network=_network(file.agent, file.environment),
         container=container,
         solutions={"reference": Solution(name="reference")} if container.solution else {},
     )
@@ -81,7 +82,7 @@ def _unsupported(file: TaskToml, folder: Path) -> Iterator[tuple[str, Place]]:
     for server in environment.mcp_servers:
         if server.headers or "${" in (server.url or ""):
             yield "headers or variables for an MCP server", server.node.place
-    for keys in (environment, file.agent):
+    for keys in (environment, file.agent, verifier):
         if any(re.search(r"/\d+$", host) for host in keys.allowed_hosts):
             yield "a range of addresses in `allowed_hosts`", keys.at("allowed_hosts").place
 
@@ -115,6 +116,7 @@ def _container(file: TaskToml, folder: Path) -> ContainerTask:
         verifier=Script(folder=tests.parent, file=tests.name, env=file.verifier.env or {}),
         verifier_user=file.verifier.user,
         verifier_timeout_seconds=file.verifier.timeout_sec,
+        verifier_network=_network(file.verifier, keys),
     )
 
 
@@ -142,15 +144,16 @@ def _server(keys: ServerKeys) -> ContainerServer:
     return ContainerServer(name=keys.name, transport=transport, url=keys.url)
 
 
-def _network(file: TaskToml) -> Network | None:
-    """The agent's. Its model is always within reach."""
-    keys = file.agent if file.agent.network_mode else file.environment
+def _network(own: NetworkKeys, environment: EnvironmentKeys) -> Network | None:
+    """The agent's or the verifier's. An agent's model is always within reach."""
+    for each in (own, environment):
+        if each.allowed_hosts and each.network_mode != "allowlist":
+            cure = 'Set network_mode = "allowlist" beside it, or remove it.'
+            raise each.at("allowed_hosts").error("`allowed_hosts` would have no effect.", cure)
+    keys = own if own.network_mode else environment
     mode = keys.network_mode
-    if mode is None and file.environment.allow_internet is False:
+    if mode is None and environment.allow_internet is False:
         mode = "no-network"
-    if keys.allowed_hosts and mode != "allowlist":
-        cure = 'Set network_mode = "allowlist", or remove it.'
-        raise keys.at("allowed_hosts").error("`allowed_hosts` would have no effect.", cure)
     if mode in (None, "public"):
         return None
 
@@ -161,7 +164,9 @@ def _network(file: TaskToml) -> Network | None:
             problem = f"{quote(text)} cannot be allowed: {error}."
             raise keys.at("allowed_hosts").error(problem, "Write a host or *.domain.") from None
 
-    return Network(mode="sealed", allow=tuple(map(host, keys.allowed_hosts)))
+    # To Harbor, `localhost` is the container itself. Here it would be each port of this machine.
+    hosts = (each for each in map(host, keys.allowed_hosts) if str(each) not in ITSELF)
+    return Network(mode="sealed", allow=tuple(hosts))
 
 
 def _tags(metadata: Any) -> Iterator[str]:

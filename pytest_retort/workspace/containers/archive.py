@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -22,10 +23,12 @@ from pytest_retort.workspace.archive import (
     restore_files,
     ways_poorer,
 )
+from pytest_retort.workspace.changes import changes
 from pytest_retort.workspace.containers.fresh import fresh_container
 from pytest_retort.workspace.containers.layout import ContainerWorkspace
 from pytest_retort.workspace.containers.scripts import LOGS, SOLUTION, STARTED
 from pytest_retort.workspace.copying import copy_entry, tree_files
+from pytest_retort.workspace.layout import Workspace
 
 RECORD = "container.json"
 PATHS_LISTED = 200
@@ -41,6 +44,7 @@ find "$1" -xdev -type f -cnewer {STARTED} -print0 2>/dev/null ||
 RIGHTS = 'cd "$1" && xargs -0 stat -c "%a %u" -- | sort -u || echo unknown'
 DRAFT = PurePosixPath("/logs/agent/restoring")
 RESTORE = f'cd "$1" && {{ xargs -0 rm -rf -- 2>/dev/null; cp -RP {DRAFT}/. .; }}'
+_SCRATCH = re.compile(r"^/(tmp|root|home/[^/]+)$|^/tmp/|^/(root|home/[^/]+)/\.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +95,14 @@ def take_changes(workspace: ContainerWorkspace) -> ContainerRecord:
     return ContainerRecord(folder=str(folder), not_archived=listed, left_running=running)
 
 
+def has_changed_anything(workspace: Workspace) -> bool:
+    """In a container also outside the working folder, but for a program's own hidden files."""
+    if not isinstance(workspace, ContainerWorkspace):
+        return bool(changes(workspace))
+    elsewhere = (path for path in take_changes(workspace).not_archived if path.startswith("/"))
+    return bool(changes(workspace)) or not all(map(_SCRATCH.search, elsewhere))
+
+
 def restore_changes(
     run_folder: Path, workspace: ContainerWorkspace, user: str | None, secrets: Iterable[str]
 ) -> None:
@@ -128,13 +140,13 @@ def _written_since_start(workspace: ContainerWorkspace) -> dict[PurePosixPath, C
 
 
 def _leaves(
-    changes: Mapping[PurePosixPath, Change], folder: PurePosixPath
+    changed: Mapping[PurePosixPath, Change], folder: PurePosixPath
 ) -> dict[PurePosixPath, Change]:
     """Without the folders that differ only by what is in them, and what we ourselves put in."""
-    holders = {folder, *(parent for path in changes for parent in path.parents)}
+    holders = {folder, *(parent for path in changed for parent in path.parents)}
     return {
         path: change
-        for path, change in changes.items()
+        for path, change in changed.items()
         if path not in holders
         and not (path.is_relative_to(LOGS) or path.is_relative_to(SOLUTION))
         and not CACHES.intersection(path.parts)

@@ -11,6 +11,7 @@ from pytest_retort.values.cell import Cell
 from pytest_retort.values.container import Script
 from pytest_retort.workspace.containers.layout import ContainerWorkspace
 from pytest_retort.workspace.containers.variables import filled
+from pytest_retort.workspace.seal import AgentWay
 
 SOLUTION, TESTS, LOGS = map(PurePosixPath, ("/solution", "/tests", "/logs"))
 STARTED = LOGS / ".started"  # as old as the container
@@ -52,5 +53,5 @@ def ready_solution(cell: Cell, workspace: ContainerWorkspace) -> tuple[list[str]
 def solve(cell: Cell, workspace: ContainerWorkspace) -> None:
     """Run the task's solution with no record. Only the verifier says whether it worked."""
     args, env = ready_solution(cell, workspace)
-    with workspace.open() as box:
+    with workspace.open(agent=AgentWay()) as box:
         box.run(args, env=env, timeout=60 * (cell.limits.timeout_minutes or 24 * 60))
