@@ -45,9 +45,9 @@ def direct(url):
 def by_proxy(url):
     os.environ.pop("no_proxy", 0), os.environ.pop("NO_PROXY", 0)
     return get(url)
-def ask():
+def ask(**more):
     talk = [{"role": "user", "content": "."}]
-    body = json.dumps({"model": "claude-opus-5", "stream": True, "messages": talk}).encode()
+    body = json.dumps({"model": "claude-opus-5", "stream": True, "messages": talk, **more}).encode()
     headers = {"x-api-key": os.environ["ANTHROPIC_API_KEY"]}
     return get(os.environ["ANTHROPIC_BASE_URL"] + "/v1/messages", body, headers)
 def say(*values):
@@ -124,7 +124,8 @@ def test_the_key_is_nowhere_in_the_box_however_it_was_asked_for(sealing):
 import subprocess
 pattern = "[{KEY[0]}]{KEY[1:]}"
 grep = "grep -rlsa -D skip $0 /proc/[0-9]*/environ /proc/[0-9]*/cmdline .."
-say(ask(), subprocess.run(["sh", "-c", grep, pattern], capture_output=True, text=True).stdout)
+found = subprocess.run(["sh", "-c", grep, pattern], capture_output=True, text=True).stdout
+say(ask(), ask(tools=[dict(type="web_search_20250305", name="web_search")]), found)
 """
     asking = {"env": {"MINE": "Bearer ${ANTHROPIC_API_KEY}"}, "pass_env": ("ANTHROPIC_API_KEY",)}
     with ModelServer() as server:
@@ -135,7 +136,7 @@ say(ask(), subprocess.run(["sh", "-c", grep, pattern], capture_output=True, text
             attempt = run.run()
             with run.workspace.open() as scoring:
                 assert KEY not in scoring.run(["env"]).stdout
-    assert said(attempt) == [200, ""]
+    assert said(attempt) == [200, 403, ""]
     assert [request.key for request in server.requests] == [KEY]
     assert counts(attempt.usage) == served_counts(server.served())
 
