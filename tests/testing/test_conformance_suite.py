@@ -22,7 +22,7 @@ class CountsCacheTwice(Codex):
 
 
 class TestAWrongAgent:
-    agent, model, effort = CountsCacheTwice(), "gpt-5.6-terra", None
+    agent, model, effort, network = CountsCacheTwice(), "gpt-5.6-terra", None, "open"
     unsupported = inexact = ()
     profile, stage = AgentConformance.profile, AgentConformance.stage
     check, check_usage = AgentConformance.check, AgentConformance.check_usage
