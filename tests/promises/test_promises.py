@@ -23,6 +23,7 @@ HERE = Path(__file__).parent
 # Members that only our own code needs, and that may change.
 PRIVATE = {
     "Attempt": "keyboard_interrupt",
+    "BoxSpec": "settings",
     "Cell": "judge own_tooling prices prompt_text sandbox",
     "Language": "fetch_seed_dependencies freeze holds_tests hollow_tests list_tests marks_project "
     "restore same_for_tests steers_tests",
@@ -44,6 +45,7 @@ PRIVATE["Task"] += " dependencies dependencies_folder source_option"
 PRIVATE["Workspace"] += " installed"
 PRIVATE["Score"] += " rewards"
 PRIVATE["Task"] += " container"
+del PRIVATE["BoxSpec"]  # its settings are public now
 
 
 def imports():
