@@ -29,7 +29,7 @@ from tests.support.harbor_tasks import write_task
 
 QUIET = {"HARBOR_TELEMETRY": "0", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
 AGENTS = {"oracle": "reference", "nop": "noop"}
-ROUNDS = 7
+ROUNDS = 5
 
 
 def run(*words: object, cwd: Path | None = None, check: bool = True) -> str:
@@ -47,9 +47,11 @@ def by_harbor(harbor: str, task: Path, agent: str, job: Path) -> dict[str, float
     return (json.loads(trial.read_text())["verifier_result"] or {}).get("rewards")
 
 
-def by_us(task: Path, agents: list[str], folder: Path) -> dict[str | None, tuple[str, str]]:
+def by_us(
+    task: Path, agents: list[str], folder: Path, replicates: int = 1
+) -> dict[str | None, tuple[str, str]]:
     folder.mkdir(parents=True)
-    matrix = {"tasks": [str(task)], "factors": {"agent": agents}}
+    matrix = {"tasks": [str(task)], "factors": {"agent": agents}, "replicates": replicates}
     (folder / "m.yaml").write_text(json.dumps(matrix))
     run(sys.executable, "-m", "pytest", "--retort-matrix=m.yaml", cwd=folder, check=False)
     with Store(folder / ".retort") as store:
@@ -73,14 +75,15 @@ def speed(harbor: str, base: str) -> None:
         task = write_task(scratch / "greet", base=base)
         image = run("docker", "build", "--quiet", task / "environment").split()[-1]
 
-        def ours(folder: Path) -> None:
-            assert by_us(task, ["reference"], folder)["reference"][0] == "passed"
+        def ours(folder: Path, runs: int = 1) -> None:
+            assert by_us(task, ["reference"], folder, runs)["reference"][0] == "passed"
 
         def theirs(folder: Path) -> None:
             assert by_harbor(harbor, task, "oracle", folder) == {"reward": 1}
 
         ways: dict[str, Callable[[Path], None]] = {
             "ours": ours,
+            "ours, five": lambda folder: ours(folder, 5),
             "Harbor": theirs,
             "docker": lambda folder: by_docker(task, image, folder),
         }
@@ -96,6 +99,8 @@ def speed(harbor: str, base: str) -> None:
         show(
             f"a whole pytest run of one task ÷ {other}", took["ours"] / took[other], goal, note=note
         )
+    further = (took["ours, five"] - took["ours"]) / 4
+    show("each further task in it ÷ docker", further / took["docker"], 1.5, note=f"{further:.2f} s")
 
 
 def agreement(harbor: str, scratch: str, *suites: str) -> None:
