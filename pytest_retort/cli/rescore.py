@@ -16,6 +16,7 @@ from pytest_retort.cli.output import no_runs, print_document
 from pytest_retort.errors import BadInput
 from pytest_retort.launch.containers import release_container
 from pytest_retort.launch.context import RunContext
+from pytest_retort.launch.fingerprint import network_of
 from pytest_retort.launch.scoring import rescore
 from pytest_retort.reports.document import Column, Document, Sentence, Table
 from pytest_retort.reports.figures import listing, plural
@@ -28,7 +29,6 @@ from pytest_retort.task.load import load_task
 from pytest_retort.task.local_material import with_sources
 from pytest_retort.userfiles.names import unknown
 from pytest_retort.values.cell import Cell, JudgeSettings, Limits, Profile, SandboxSettings
-from pytest_retort.values.network import OPEN, SEALED, parse_host
 from pytest_retort.values.run import Launch, Run
 from pytest_retort.values.score import Score
 from pytest_retort.values.task import Task
@@ -113,10 +113,8 @@ def _cell_of(
 ) -> Cell:
     """As much of a launch's cell as scoring needs."""
     minutes = launch.limits.get("timeout_minutes") or Limits.timeout_minutes
-    allow = tuple(map(parse_host, launch.bench.get("network", "").split()[1:]))
-    network = OPEN if launch.network == "open" else replace(SEALED, allow=allow)
     return Cell(
-        task=replace(task, network=network),  # as it was scored
+        task=replace(task, network=network_of(launch)),  # as it was scored
         profile=Profile(name="noop", kind="noop"),
         language=launch.language,
         model=launch.model,

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pytest_retort.agents.logs.redact import Redactor
 from pytest_retort.errors import RetortError
+from pytest_retort.launch.containers import reopened_container
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.steps import provision
 from pytest_retort.launch.watched_score import WatchedScore, score_once, secrets_of
@@ -27,7 +28,7 @@ from pytest_retort.workspace.containers.archive import (
     restore_changes,
 )
 from pytest_retort.workspace.containers.layout import ContainerWorkspace
-from pytest_retort.workspace.containers.provision import container_task, kept_container
+from pytest_retort.workspace.containers.provision import container_task
 from pytest_retort.workspace.containers.scripts import solve
 from pytest_retort.workspace.containers.start_up import healthy, start
 from pytest_retort.workspace.layout import Workspace
@@ -91,9 +92,8 @@ def _stored_work(
     """And how it differs from what the agent left."""
     task, record = container_task(cell), ContainerRecord.read(folder.path)
     archive_lacks = archive_shortfalls(folder.path, secrets)
-    place, sandbox = context.workspace_folders(folder.path.name), context.registry.sandbox_for(cell)
     if archive_lacks or not record.verifying:
-        with kept_container(cell, place, sandbox=sandbox) as kept:
+        with reopened_container(cell, folder.path.name, context) as kept:
             if kept:
                 start(kept)
                 begun = ["a verifier was cut off in its container"] if record.verifying else []

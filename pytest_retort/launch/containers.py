@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import PurePosixPath
 
 from pytest_retort.agents.driving.exit_note import exit_note
+from pytest_retort.agents.gateway.connection import key_stand_ins
 from pytest_retort.agents.logs.files import MOST_BYTES
 from pytest_retort.errors import BadInput, BenchError
 from pytest_retort.launch.context import RunContext
@@ -17,7 +19,22 @@ from pytest_retort.values.cell import Cell
 from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import VERDICTS, decide
 from pytest_retort.workspace.containers.layout import ContainerWorkspace
-from pytest_retort.workspace.containers.provision import engine_of
+from pytest_retort.workspace.containers.provision import engine_of, kept_container
+from pytest_retort.workspace.seal import network_in_force
+
+
+def stand_ins_for(cell: Cell, context: RunContext) -> Mapping[str, str]:
+    """Wanted before the container starts, since its entry point runs beside the agent."""
+    if network_in_force(cell, context.registry.sandbox_for(cell)).is_open:
+        return {}
+    return key_stand_ins(context.registry.agent_for(cell), cell)
+
+
+def reopened_container(
+    cell: Cell, run_id: str, context: RunContext
+) -> AbstractContextManager[ContainerWorkspace | None]:
+    place, sandbox = context.workspace_folders(run_id), context.registry.sandbox_for(cell)
+    return kept_container(cell, place, sandbox=sandbox, stand_ins=stand_ins_for(cell, context))
 
 
 def release_container(cell: Cell, folder: RunFolder, context: RunContext) -> None:

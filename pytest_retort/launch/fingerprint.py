@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import asdict
+from typing import cast
 
 from pytest_retort.agents.driving.environment import SCRIPTED_MODEL
 from pytest_retort.digests import digest, file_digest
 from pytest_retort.running.registry import Registry
 from pytest_retort.values.cell import Cell
 from pytest_retort.values.container import ContainerTask
+from pytest_retort.values.network import Mode, Network, parse_host
+from pytest_retort.values.run import Launch
 from pytest_retort.values.task import Task
 from pytest_retort.workspace.copying import folder_digest, tree_files
 from pytest_retort.workspace.sources import material_files
@@ -69,6 +72,12 @@ class Fingerprints:
         if cell.task.name not in self._scoring:
             self._scoring[cell.task.name] = self._registry.scorer_for(cell).fingerprint(cell)
         return self._scoring[cell.task.name]
+
+
+def network_of(launch: Launch) -> Network:
+    """As its agent had it, whatever the matrix says now."""
+    allow = tuple(map(parse_host, launch.bench.get("network", "").split()[1:]))
+    return Network(mode=cast("Mode", launch.network), allow=allow)
 
 
 def _task_digest(task: Task) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -18,9 +18,9 @@ from pytest_retort.launch.look_ups import look_ups
 from pytest_retort.launch.readiness import ROOM_WHEN_FULL, disk_problem
 from pytest_retort.launch.upstream import upstream_of
 from pytest_retort.scoring.score import save_dependencies
-from pytest_retort.values.attempt import Attempt, Ending, Usage
+from pytest_retort.values.attempt import Attempt, Ending, Step, Usage
 from pytest_retort.values.cell import RESOLVED_FACTORS, Cell
-from pytest_retort.values.network import OPEN, SEALED
+from pytest_retort.values.network import OPEN, SEALED, Network
 from pytest_retort.values.run import now
 from pytest_retort.values.score import Score
 from pytest_retort.values.verdict import SCORED_ENDINGS
@@ -50,31 +50,40 @@ def record_attempt(
     cell: Cell, workspace: Workspace, attempt: Attempt, context: RunContext, journal: Journal
 ) -> None:
     attempt = context.registry.redactor_for(cell).value(attempt)
+    network = workspace.seal.network if workspace.seal else OPEN
     journal.has_unarchived_work = True
     journal.write(
         **levels(cell),
         result=replace(attempt, steps=()),
         usage_so_far=None,
         finished_at=journal.launch.finished_at or now(),
-        tool_used=context.registry.tool_for(cell).was_used(attempt.steps),
-        read_hidden=hidden_reads(cell.task, attempt.steps),
         refused_hosts=dict(workspace.seal.refused) if workspace.seal else {},
-        looked_up=_look_ups(cell, workspace, attempt),
+        **shown_by(attempt.steps, cell, network, workspace.baseline, context),
     )
     version = journal.launch.versions.get("agent")
     with suppress(OSError):  # on a full disk, the work and its cost matter more
         write_trajectory(journal.folder.trajectory, cell, attempt, workspace.prompt, version)
 
 
-def _look_ups(cell: Cell, workspace: Workspace, attempt: Attempt) -> tuple[str, ...]:
+def shown_by(
+    steps: Sequence[Step], cell: Cell, network: Network, seed: Path, context: RunContext
+) -> dict[str, Any]:
+    """The fields of a record that its transcript gives."""
+    return {
+        "tool_used": context.registry.tool_for(cell).was_used(steps),
+        "read_hidden": hidden_reads(cell.task, steps),
+        "looked_up": _look_ups(steps, cell, network, seed),
+    }
+
+
+def _look_ups(steps: Sequence[Step], cell: Cell, network: Network, seed: Path) -> tuple[str, ...]:
     """Those that its network let through."""
-    network = workspace.seal.network if workspace.seal else OPEN
-    if network == SEALED or not any(step.tool_calls for step in attempt.steps):
+    if network == SEALED or not any(step.tool_calls for step in steps):
         return ()
-    upstream = upstream_of(cell.task, workspace.baseline)
+    upstream = upstream_of(cell.task, seed)
     if not network.is_open and not network.allow:
         upstream = replace(upstream, repos=())
-    return look_ups(upstream, attempt.steps, failed_too=network.is_open)
+    return look_ups(upstream, steps, failed_too=network.is_open)
 
 
 def record_work(

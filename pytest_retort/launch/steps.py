@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from pytest_retort.agents.gateway.connection import connected
 from pytest_retort.errors import BenchError
-from pytest_retort.launch.containers import leave_container
+from pytest_retort.launch.containers import leave_container, stand_ins_for
 from pytest_retort.launch.context import RunContext
 from pytest_retort.launch.journal import Journal
 from pytest_retort.launch.machine import MachineWatch
@@ -56,6 +56,7 @@ def provision(
             context.workspace_folders(run_id),
             sandbox=context.registry.sandbox_for(cell),
             tool=context.registry.tool_for(cell),
+            stand_ins=stand_ins_for(cell, context),
             mounts=mounts,
             hidden=(context.results_dir, *context.hidden),
             feedback=feedback,

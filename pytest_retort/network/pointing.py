@@ -14,6 +14,7 @@ PROXY_VARIABLES = (
     *("CARGO_HTTP_PROXY", "YARN_HTTP_PROXY", "YARN_HTTPS_PROXY"),
 )
 DIRECT_VARIABLES = ("NO_PROXY", "NPM_CONFIG_NOPROXY")
+MAVEN_HEEDS_JAVA = "-Daether.connector.http.useSystemProperties=true"  # needed since 3.9
 _MAVENS_PROXIES = re.compile(r"<!--.*?-->|<proxies\b[^>]*/>|<proxies\b.*?</proxies>", re.DOTALL)
 
 
@@ -32,11 +33,13 @@ def proxy_variables(port: int, env: Mapping[str, str], *, pip_has_one: bool) -> 
         **{name.lower(): value for name, value in told.items()},
         "NODE_USE_ENV_PROXY": "1",
         "GRADLE_OPTS": " ".join([env.get("GRADLE_OPTS", ""), *java]).strip(),
+        # For a task's container, where HOME is the image's and so has not our settings.xml.
+        "MAVEN_OPTS": " ".join([env.get("MAVEN_OPTS", ""), *java, MAVEN_HEEDS_JAVA]).strip(),
     }
 
 
 def maven_settings(users: str, port: int) -> str:
-    """The text of a settings.xml, with our proxy in place of any other. Maven reads no variable."""
+    """The text of a settings.xml, with our proxy in place of any other, which would win."""
     ours = "".join(
         f"<proxy><id>retort-{scheme}</id><protocol>{scheme}</protocol><host>127.0.0.1</host>"
         f"<port>{port}</port><nonProxyHosts>{JAVA_DIRECT}</nonProxyHosts></proxy>"

@@ -25,6 +25,10 @@ class Image:
     env: tuple[str, ...] = ()  # each as NAME=value
     architecture: str = "amd64"
 
+    @property
+    def variables(self) -> dict[str, str]:
+        return {name: value for name, _, value in (entry.partition("=") for entry in self.env)}
+
 
 class TaskContainer(ABC):
     """One container, for a whole launch. If we die it stops, and keeps its files."""

@@ -23,14 +23,18 @@ class Change:
 
 
 def changes(workspace: Workspace) -> list[Change]:
-    work, baseline = workspace.path, workspace.baseline
+    found = changes_in(workspace.path, workspace.baseline)
+    return [change for change in found if not workspace.is_tooling(change.path)]
+
+
+def changes_in(work: Path, baseline: Path) -> list[Change]:
     found = [
         _change(work, baseline, path)
         for path in authored_files(work, baseline)
         if not is_unchanged(work, baseline, path)
     ]
     found += [Change(path=path, kind="removed", lines=0) for path in removed_files(work, baseline)]
-    return [change for change in found if not workspace.is_tooling(change.path)]
+    return found
 
 
 def is_unchanged(work: Path, baseline: Path, path: PurePosixPath) -> bool:

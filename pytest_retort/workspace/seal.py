@@ -66,6 +66,7 @@ class Seal:
         self.fault: Callable[[], str | None] = lambda: None  # of the newest box's proxy
         self.passed_listed: Callable[[], bool] = lambda: False  # likewise
         self.stand_ins: Mapping[str, str] = {}  # a secret, and what its boxes get in its place
+        self.image_env: Mapping[str, str] = {}  # Java's options are added to, not replaced
         self._sandbox, self._spec = sandbox, spec
 
     @contextmanager
@@ -89,7 +90,9 @@ class Seal:
         with Proxy(rules, self._upstream(agent.env if agent else {}), self._refuse) as proxy:
             self.fault, self.passed_listed = lambda: proxy.fault, lambda: proxy.passed_listed
             env = replaced(spec.env, self.stand_ins)
-            env |= pointing.proxy_variables(proxy.port, env, pip_has_one=bool(self._tools_proxy))
+            env |= pointing.proxy_variables(
+                proxy.port, {**self.image_env, **env}, pip_has_one=bool(self._tools_proxy)
+            )
             prepare_folders(spec)
             _rewrite(spec, ".m2/settings.xml", lambda xml: pointing.maven_settings(xml, proxy.port))
             with sandbox.open(replace(spec, env=env, routed=False)) as box:

@@ -40,7 +40,8 @@ def in_container(agent, folder, /, **settings):
     task = Task(name="greeting", prompt="Say hello.", folder=folder / "task", container=container)
     cell = agent.resolve(cell_for(agent, cell={"task": task}, **settings))
     place, mounts = Folders(folder / "workspaces", uuid.uuid4().hex), agent.inspect(cell).mounts
-    with provisioned_container(cell, place, sandbox=Docker(), tool=Tool(), mounts=mounts) as work:
+    parts = {"sandbox": Docker(), "tool": Tool(), "stand_ins": {}, "mounts": mounts}
+    with provisioned_container(cell, place, **parts) as work:
         yield Trial(agent, cell, work, folder)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.harbor_tasks import PLAIN_VERIFIER, write_task
+from tests.support.hermetic import refusing_url
 from tests.support.servers import web_server
 
 pytestmark = pytest.mark.slow
@@ -42,3 +43,19 @@ def test_work_in_a_container_counts_as_a_change_and_its_harm_is_not_forgotten(pr
     project.run()
     assert "the archive lacks /etc/debian_version" in project.retort("rescore").output
     assert sorted(project.column("replicate", "status")) == [(1, "error"), (2, "failed")]
+
+
+def test_no_program_of_a_sealed_container_has_the_key_or_loses_the_images_options(project):
+    asks = 'env = { KEY = "${ANTHROPIC_API_KEY}" }'
+    search = "grep -lsa dummy-anthropic-ke[y] /proc/[0-9]*/environ"
+    write_task(
+        project.path / "box",
+        toml=f"[environment]\n{asks}\n[verifier]\n{asks}",
+        build='ENV MAVEN_OPTS=-Down\nENTRYPOINT ["env"]',
+        check=f'[ -z "$(cat /app/found; {search})" ]; [[ $MAVEN_OPTS = "-Down "*proxyPort* ]]',
+    )
+    tasks = [{"source": "./box", "pass_env": ["ANTHROPIC_API_KEY"]}]
+    profile = {"api": "anthropic", "base_url": refusing_url()}
+    project.use(tasks, "mine", script=f"{search} > found; true", network="sealed", profile=profile)
+    project.run()
+    assert project.column("status", "reason") == [("passed", None)]

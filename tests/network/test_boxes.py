@@ -280,3 +280,17 @@ def test_the_package_tools_work_with_this_machines_indexes(bubblewrap):
         made = [str(file.relative_to(run.workspace.path)) for file in run.workspace.path.rglob("*")]
     assert attempt.exit_code == 0, (attempt.last_message, run.workspace.seal.refused)
     assert {"by-uv/six.py", "go.sum", "c/Cargo.lock", "m2/org/apache/apache/30"} <= set(made)
+
+
+@pytest.mark.slow
+def test_maven_finds_the_proxy_without_our_settings_as_in_a_tasks_container(bubblewrap):
+    need("mvn")
+    with web_server(address="127.0.0.2") as mirror:
+        ours = f"<mirror><id>a</id><mirrorOf>*</mirrorOf><url>{mirror.url}</url></mirror>"
+        script = f"""echo '<settings><mirrors>{ours}</mirrors></settings>' >settings.xml
+            export MAVEN_OPTS="$MAVEN_OPTS -Dhttp.nonProxyHosts="  # or 127.* would pass it by
+            echo '{POM}' >pom.xml; mvn -q -B -s settings.xml -Dmaven.repo.local=m2 validate"""
+        network = Network(mode="sealed", allow=(parse_host(mirror.host),))
+        with agent(["sh", "-c", script], bubblewrap, network) as run:
+            attempt = run.run()
+    assert "/org/apache/apache/30/apache-30.pom" in str(mirror.seen), attempt.last_message

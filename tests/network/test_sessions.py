@@ -18,6 +18,7 @@ from pytest_retort.store.cells import cell_results
 from pytest_retort.task.load import load_task
 from pytest_retort.testing import Hang, ModelServer, Say, Shell
 from pytest_retort.values.network import OPEN, SEALED, Host, Network
+from tests.support.hermetic import real_agents
 from tests.support.project import CONFTEST, TASK, wait_until
 from tests.support.runs import make_run, suite_runs
 from tests.support.servers import web_server
@@ -164,6 +165,43 @@ def test_a_look_up_on_an_open_network_is_marked(project):
         project.run()
     assert project.column("status", "looked_up") == [("passed", 1)]
     assert "pip download greeter" in project.retort("show", project.column("id")[0]).output
+
+
+DIES_AS_THE_AGENT_ENDS = """
+    import os
+    from pytest_retort.launch import steps
+
+    steps.record_attempt = lambda *_: os.kill(os.getpid(), 9)
+"""
+
+
+def killed_then_resumed(project):
+    project.add_to_conftest(DIES_AS_THE_AGENT_ENDS)
+    assert project.run().code == -signal.SIGKILL
+    project.write("conftest.py", CONFTEST)
+    project.run("--retort-resume", "--retort-budget=0")
+
+
+@pytest.mark.slow
+def test_a_run_whose_end_nobody_saw_keeps_its_marks(project, monkeypatch):
+    real_agents(monkeypatch, "claude")
+    project.write("greet/task.yaml", f"{TASK}upstream: {{package: greeter}}")
+    peek = f"false && pip download greeter; ls {project.path}/greet/checks; echo hello > greeting"
+    with ModelServer([Shell(peek), Say()]) as model:
+        for name, value in model.environment().items():
+            monkeypatch.setenv(name, value)
+        project.matrix(factors={"agent": "claude-code", "model": "claude-haiku-4-5"})
+        killed_then_resumed(project)
+    assert project.column("status", "looked_up", "read_hidden") == [("passed", 1, 1)]
+
+
+@pytest.mark.usefixtures("bubblewrap")
+@pytest.mark.parametrize(("work", "status"), [("true", "interrupted"), ("> greeting", "failed")])
+def test_nor_has_it_failed_if_the_seal_may_have_kept_it_from_its_model(project, work, status):
+    project.agent(work)
+    project.matrix(sandbox="bubblewrap", network="sealed")
+    killed_then_resumed(project)
+    assert project.column("status") == [status]
 
 
 def words(document):

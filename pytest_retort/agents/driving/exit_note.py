@@ -67,4 +67,4 @@ def finished_attempt(cell: Cell, root: Path, log: Path) -> Attempt | None:
     usage = reader.usage() if reader.done else replace(reader.usage(), partial=True)
     attempt = replace(attempt, usage=combined(usage, metered), last_message=reader.last_message)
     checked = replace(attempt, steps=reader.transcript())
-    return replace(credited(checked, cell.model, shows_replies=reader.gives_result), steps=())
+    return credited(checked, cell.model, shows_replies=reader.gives_result)

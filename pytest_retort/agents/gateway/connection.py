@@ -116,8 +116,14 @@ def connected(
 
 def withhold_keys(agent: Agent, cell: Cell, workspace: Workspace) -> None:
     """From every later box under its seal, though the task may ask for them."""
-    if workspace.seal and isinstance(access := agent.model_access(cell), ThroughGateway):
-        workspace.seal.stand_ins = access.stand_ins(NO_KEY)
+    if workspace.seal:
+        workspace.seal.stand_ins = key_stand_ins(agent, cell)
+
+
+def key_stand_ins(agent: Agent, cell: Cell) -> Mapping[str, str]:
+    """By each key that the gateway keeps, what a sealed box gets in its place."""
+    access = agent.model_access(cell)
+    return access.stand_ins(NO_KEY) if isinstance(access, ThroughGateway) else {}
 
 
 def _gateway(

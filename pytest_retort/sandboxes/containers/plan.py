@@ -105,7 +105,7 @@ def aliases_of(spec: BoxSpec) -> dict[str, str]:
 
 def inherited(image: Image) -> tuple[dict[str, str], list[Path]]:
     """The image's variables with the user's network settings, and its PATH."""
-    own = {name: value for name, _, value in (entry.partition("=") for entry in image.env)}
+    own = image.variables
     path = [*map(Path, own.get("PATH", DEFAULT_PATH).split(":")), Path(LAST_ON_PATH)]
     return own | _network_settings()[0], path
 

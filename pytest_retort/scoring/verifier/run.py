@@ -40,7 +40,7 @@ def run_verifier(cell: Cell, workspace: ContainerWorkspace) -> VerifierRun:
     with workspace.acting_as(task.verifier_user).open() as box:
         result = box.run(
             command(task.verifier, TESTS, FOLDER / OUTPUT),
-            env=filled(task.verifier.env, cell),
+            env=workspace.without_keys(filled(task.verifier.env, cell)),
             timeout=task.verifier_timeout_seconds,
         )
     with tempfile.TemporaryDirectory(prefix="retort-") as copy:

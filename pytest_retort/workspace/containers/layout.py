@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Self
@@ -11,6 +12,7 @@ from pytest_retort.errors import BenchError
 from pytest_retort.sandboxes.protocol import Box, BoxSpec, Sandbox
 from pytest_retort.sandboxes.task_container import Image, RunsContainers, TaskContainer
 from pytest_retort.workspace.layout import Workspace
+from pytest_retort.workspace.seal import replaced
 
 SHELL_SECONDS = 600
 # The name of each process but this shell and our supervisor, by the shell's own commands alone.
@@ -53,10 +55,18 @@ class ContainerWorkspace(Workspace):
     def acting_as(self, user: str | None) -> Self:
         return replace(self, sandbox=SameContainer(self.sandbox.name, self.container, user))
 
+    def without_keys(self, env: Mapping[str, str]) -> dict[str, str]:
+        """Under a seal. The agent's programs can read the variables of any process here."""
+        return replaced(env, self.seal.stand_ins if self.seal else {})
+
+    def open_directly(self, cwd: Path, user: str | None = None) -> Box:
+        """With no proxy, so under a seal it reaches nothing."""
+        spec = replace(self.spec, cwd=cwd, env=self.without_keys(self.spec.env), mounts=())
+        return self.container.open(spec, user=user)
+
     def shell(self, script: str, *args: object, user: str | None = "0", input: bytes = b"") -> str:
         """Run a script of our own, and return what it printed."""
-        spec = replace(self.spec, cwd=Path("/"), mounts=())
-        with self.container.open(spec, user=user) as box:
+        with self.open_directly(Path("/"), user) as box:
             words = ["sh", "-c", script, "sh", *map(str, args)]
             result = box.run(words, input=input, timeout=SHELL_SECONDS)
         if result.returncode:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -46,6 +46,7 @@ def provisioned_container(
     *,
     sandbox: Sandbox,
     tool: Tool,
+    stand_ins: Mapping[str, str],
     mounts: Sequence[Mount] = (),
     hidden: Sequence[Path] = (),
     feedback: str = "",
@@ -66,7 +67,7 @@ def provisioned_container(
         unseen = (place.parent, cache_root(), *holds_answers(cell.task), *hidden)
         whole = replace(spec, mounts=(*spec.mounts, *mounts), hidden=unseen)
         container = engine.create_container(whole, image)
-        workspace = _workspace(cell, place, spec, sandbox, container, image)
+        workspace = _workspace(cell, place, spec, sandbox, container, image, stand_ins)
         start(workspace)
         _lay_files(workspace, cell, tool)
         workspace = healthy(workspace, task)
@@ -90,7 +91,7 @@ def provisioned_container(
 
 @contextmanager
 def kept_container(
-    cell: Cell, place: Folders, *, sandbox: Sandbox
+    cell: Cell, place: Folders, *, sandbox: Sandbox, stand_ins: Mapping[str, str]
 ) -> Iterator[ContainerWorkspace | None]:
     """The container of an earlier launch, running again. None if this engine does not have it."""
     engine = engine_of(sandbox)
@@ -101,7 +102,8 @@ def kept_container(
         image = _ready_image(engine, container_task(cell).image)
         make_parent(place.parent)
         spec = _box_spec(cell, place, sandbox, image, Tool())
-        yield replace(_workspace(cell, place, spec, sandbox, container, image), was_stopped=True)
+        workspace = _workspace(cell, place, spec, sandbox, container, image, stand_ins)
+        yield replace(workspace, was_stopped=True)
     finally:
         container.stop()
 
@@ -140,10 +142,12 @@ def _workspace(
     sandbox: Sandbox,
     container: TaskContainer,
     image: Image,
+    stand_ins: Mapping[str, str],
 ) -> ContainerWorkspace:
     engine, network = engine_of(sandbox), network_in_force(cell, sandbox)
     # Without the task's variables: an index or a proxy that they name is not the user's own.
     seal = Seal(network, FreshContainers(engine, image), replace(spec, env={}))
+    seal.stand_ins, seal.image_env = stand_ins, image.variables
     return ContainerWorkspace(
         path=place.work,
         prompt=cell.task.prompt,

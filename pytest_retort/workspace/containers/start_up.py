@@ -45,7 +45,7 @@ def healthy(workspace: ContainerWorkspace, task: ContainerTask) -> ContainerWork
 
 def _await_health(workspace: ContainerWorkspace, check: HealthCheck) -> None:
     counts_from, failures = time.monotonic() + check.start_period, 0
-    with workspace.container.open(workspace.spec) as box:
+    with workspace.open_directly(workspace.spec.cwd) as box:
         while True:
             counts = time.monotonic() >= counts_from
             result = box.run(["bash", "-c", check.command], timeout=check.timeout)
