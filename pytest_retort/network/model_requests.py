@@ -46,6 +46,10 @@ def format_of(api: Api, path: str) -> Format | None:
     return next((form for known, form in PATHS[api].items() if re.fullmatch(known, path)), None)
 
 
+def offers_tools(body: Mapping[str, Any]) -> bool:
+    return any(part.get("tools") for part in _objects(body))
+
+
 def web_use(body: Mapping[str, Any]) -> str | None:
     """What in this request would make the provider search or fetch."""
     if setting := next(

@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pytest_retort.agents.claude_code import ClaudeCode
 from pytest_retort.agents.command import Command
 from pytest_retort.agents.costs.prices import Tokens, request_cost
 from pytest_retort.agents.gateway.log import combined, logged_usage
@@ -43,8 +44,8 @@ REQUESTS = {
 @pytest.fixture
 def gateway_to(tmp_path):
     @contextmanager
-    def open_gateway(url, api="anthropic", *, env=None, sealed=True, **limits):
-        cell = cell_for(Command(), limits=limits)
+    def open_gateway(url, api="anthropic", *, env=None, sealed=True, agent=Command, **limits):
+        cell = cell_for(agent(), limits=limits)
         meter = CellMeter(cell, tmp_path)
         model = ModelApi(api=api, url=url + "/v1" * (api == "openai"), headers={"x-api-key": KEY})
         with Gateway(model, Upstream(env or {}), meter, sealed=sealed) as gateway:
@@ -150,6 +151,16 @@ def test_a_limit_refuses_the_next_request(gateway_to, limits, ending, answered):
         statuses = [gateway.ask(stream=True).status_code for _ in range(5)]
     assert statuses == [200] * answered + [402] * (5 - answered)
     assert (len(server.requests), gateway.meter.stop.ending) == (answered, ending)
+
+
+def test_a_clis_side_request_is_paid_for_but_is_no_turn(gateway_to, tmp_path):
+    tools = [{"name": "Bash", "input_schema": {"type": "object"}}]
+    with ModelServer() as server, gateway_to(server.url, agent=ClaudeCode, max_turns=1) as gateway:
+        statuses = [gateway.ask(tools=each).status_code for each in ([], tools, [], tools)]
+    usage = gateway.meter.usage()
+    assert (statuses, usage.turns) == ([200, 200, 200, 402], 1)
+    assert counts(usage) == served_counts(server.served())
+    assert logged_usage(gateway.cell, tmp_path) == usage
 
 
 def test_requests_at_once_do_not_slip_past_the_turn_limit(gateway_to):

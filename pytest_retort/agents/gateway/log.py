@@ -27,6 +27,7 @@ def combined(own: Usage, metered: Usage) -> Usage:
         return own
     usage = replace(
         metered,
+        turns=metered.turns or own.turns,
         main_models=own.main_models or metered.main_models,
         reported_cost_usd=own.reported_cost_usd,
     )
@@ -35,10 +36,11 @@ def combined(own: Usage, metered: Usage) -> Usage:
     return usage
 
 
-def with_main_model(usage: Usage, asked: str | None) -> Usage:
-    """The gateway cannot tell side requests apart: the model asked for is the main one."""
+def usage_in(ledger: Ledger, side_requests: int) -> Usage:
+    """The model asked for is the main one: a subagent's requests look like any other."""
+    usage, asked = ledger.usage(), ledger.model
     ours = [model for model in usage.models if asked and not is_another_model(asked, model)]
-    return replace(usage, main_models=tuple(ours[:1]))
+    return replace(usage, turns=(usage.turns or 0) - side_requests, main_models=tuple(ours[:1]))
 
 
 def was_cut_off(folder: Path) -> bool:
@@ -62,4 +64,4 @@ def logged_usage(cell: Cell, folder: Path) -> Usage:
         counts = table(entry.get("tokens"))
         tokens = Tokens(**{kind: count(counts.get(kind)) for kind in vars(Tokens())})
         ledger.record(str(number), tokens, text(entry.get("model")))
-    return with_main_model(ledger.usage(), cell.model)
+    return usage_in(ledger, sum(bool(entry.get("side")) for entry in entries))

@@ -14,12 +14,12 @@ from typing import Any
 
 from pytest_retort.agents.costs.ledger import Ledger
 from pytest_retort.agents.costs.prices import overrides_of
-from pytest_retort.agents.gateway.log import GATEWAY_LOG, combined, with_main_model
+from pytest_retort.agents.gateway.log import GATEWAY_LOG, combined, usage_in
 from pytest_retort.agents.gateway.replies import Reply
 from pytest_retort.agents.logs.errors import BROKE_OFF, brief, error_in_body, provider_error
 from pytest_retort.agents.logs.events import parse, table, text
 from pytest_retort.agents.sdk.client import request_failure
-from pytest_retort.network.model_requests import Format
+from pytest_retort.network.model_requests import Format, offers_tools
 from pytest_retort.network.server import Refusal
 from pytest_retort.pauses import pause_clock
 from pytest_retort.values.attempt import Ending, Stop, Usage
@@ -45,6 +45,7 @@ class CellMeter:
         self._lock = threading.RLock()
         self._own, self._usage = Usage(), Usage()
         self._open: set[_Reading] = set()
+        self._side_requests: set[str] = set()
         self._requests = self._refusals = 0
         self._cut_short = False
 
@@ -65,16 +66,19 @@ class CellMeter:
             time.sleep(0.01)
 
     def admit(self, form: Format, path: str, body: Mapping[str, Any]) -> _Reading | None:
+        # A CLI's request for a title or a summary is no turn on an open network either.
+        is_side = self._cell.profile.kind != "command" and not offers_tools(body)
         with self._lock:
             if form != "count":
-                self.stop = self.stop or self._spent() or self.progress(self._own)
+                self.stop = self.stop or self._spent(is_side) or self.progress(self._own)
                 if self.stop:
                     raise Refusal(BUDGET_SPENT, f"the run is over: {self.stop.detail}")
-                turns = (self._usage.turns or 0) + sum(each.may_count for each in self._open)
-                if turns >= (self._cell.limits.max_turns or float("inf")):
+                turns = (self._usage.turns or 0) + sum(each.may_be_turn for each in self._open)
+                if not is_side and turns >= (self._cell.limits.max_turns or float("inf")):
                     return None  # whether a turn is left depends on how those under way end
             self._requests += 1
-            self._open.add(reading := _Reading(self, str(self._requests), form, path, body))
+            reading = _Reading(self, str(self._requests), form, path, body, is_side=is_side)
+            self._open.add(reading)
             return reading
 
     def note_refusal(self, path: str, refusal: Refusal) -> None:
@@ -86,7 +90,9 @@ class CellMeter:
         with self._lock:
             self._ledger.record(reading.id, reading.reply.tokens, reading.model)
             self._ledger.complete = True
-            self._usage = with_main_model(self._ledger.usage(), self._cell.model)
+            if reading.is_side:
+                self._side_requests.add(reading.id)
+            self._usage = usage_in(self._ledger, len(self._side_requests))
 
     def close(self, reading: _Reading, failure: Stop | None) -> None:
         with self._lock:
@@ -102,6 +108,7 @@ class CellMeter:
                     "seconds": round(time.monotonic() - reading.started, 3),
                     "model": reading.model,
                     "counted": reading.is_counted,
+                    "side": reading.is_side,
                     "tokens": reply.tokens and asdict(reply.tokens),
                     "cost_usd": counted and counted.cost_usd,
                     **({"error": failure.detail} if failure else {}),
@@ -111,9 +118,9 @@ class CellMeter:
     def _is_short(self) -> bool:
         return self._usage.partial or self._cut_short
 
-    def _spent(self) -> Stop | None:
+    def _spent(self, is_side: bool) -> Stop | None:
         limits, usage = self._cell.limits, self._usage
-        if limits.max_turns is not None and (usage.turns or 0) >= limits.max_turns:
+        if not is_side and limits.max_turns is not None and (usage.turns or 0) >= limits.max_turns:
             detail = f"it hit the turn limit of {limits.max_turns}"
             return Stop(ending=Ending.TURN_LIMIT, detail=detail)
         if limits.cost_usd is not None and (usage.cost_usd or 0) >= limits.cost_usd:
@@ -129,11 +136,18 @@ class CellMeter:
 
 class _Reading:
     def __init__(
-        self, meter: CellMeter, id: str, form: Format, path: str, body: Mapping[str, Any]
+        self,
+        meter: CellMeter,
+        id: str,
+        form: Format,
+        path: str,
+        body: Mapping[str, Any],
+        *,
+        is_side: bool,
     ) -> None:
         self.id, self.path, self.started = id, brief(path), time.monotonic()
         self.status: int | None = None
-        self.is_counted = False
+        self.is_counted, self.is_side = False, is_side
         in_path = re.search("/models/(.+):", path)
         self._asked = brief(in_path[1] if in_path else text(body.get("model")))
         # A stream of chat completions tells its usage only when asked.
@@ -149,8 +163,8 @@ class _Reading:
         return self.reply.model or self._asked or None
 
     @property
-    def may_count(self) -> bool:
-        return self.reply.form != "count" and not self.is_counted
+    def may_be_turn(self) -> bool:
+        return self.reply.form != "count" and not (self.is_counted or self.is_side)
 
     def rewrite(self, body: bytes) -> bytes:
         if not self.reply.hides_usage:
