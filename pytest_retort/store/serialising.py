@@ -84,8 +84,17 @@ def read_value(path: Path, kind: type[Value], prune: Callable[[Any], None] | Non
             prune(data)
         return from_plain(kind, plain(data))
     except (OSError, ValueError, RecursionError) as error:
-        why = " ".join(str(error).split()[:30])
+        why = " ".join(_without_quotes(error).split()[:30])
         raise BadInput(f"This file cannot be read: {why}", place=Place(path)) from error
+
+
+def _without_quotes(error: Exception) -> str:
+    """The file may be a link to any other, and reports show this."""
+    from pydantic import ValidationError
+
+    if not isinstance(error, ValidationError):
+        return str(error)
+    return "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors() if each["loc"])
 
 
 @cache

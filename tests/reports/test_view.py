@@ -43,6 +43,9 @@ def results(tmp_path_factory):
     linked = write_run(results, id="linked", archived=True)
     linked.work.symlink_to(base / "work")
     linked.trajectory.symlink_to(add_transcript(write_run(base / "other"), OUTSIDE).trajectory)
+    write(base, {"keys.json": json.dumps({"key": OUTSIDE})})
+    (results / "runs/other").mkdir()
+    (results / "runs/other/run.json").symlink_to(base / "keys.json")
     retort("show", "--dir", results)
     return results
 
