@@ -32,7 +32,7 @@ def trials(monkeypatch):
             raise error
         with drafted(folder) as draft:
             write_yaml(draft / "task.yaml", {"prompt": "Do.", "mined_from": landing.entry.id})
-        return SimpleNamespace(statement=SimpleNamespace(unstated=()), notes=())
+        return SimpleNamespace(statement=SimpleNamespace(prompt="Do.", unstated=()), notes=())
 
     monkeypatch.setattr(miner, "make_task", make_task)
     return seen
