@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from pytest_retort.agents.driving.exit_note import finished_attempt, last_usage
+from pytest_retort.agents.logs.credit import counts_a_reply
 from pytest_retort.errors import BenchError
 from pytest_retort.launch.containers import fetch_agent_notes, release_container, reopened_container
 from pytest_retort.launch.context import RunContext
@@ -89,7 +90,6 @@ def _may_have_reached_no_model(
     attempt: Attempt, launch: Launch, place: Folders, kept: ContainerWorkspace | None
 ) -> bool:
     """Sealed, with no sign of a reply, and idle. What the proxy refused it died with pytest."""
-    usage = attempt.usage
-    if network_of(launch).is_open or usage.turns or usage.tokens or usage.cost_usd:
+    if network_of(launch).is_open or counts_a_reply(attempt.usage):
         return False
     return not (has_changed_anything(kept) if kept else changes_in(place.work, place.baseline))

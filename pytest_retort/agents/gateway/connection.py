@@ -19,7 +19,7 @@ from pytest_retort.agents.driving.environment import (
 from pytest_retort.agents.driving.limits import USED_UP_BY_RETRIES, spent
 from pytest_retort.agents.gateway.access import NO_KEY, Direct, ThroughGateway
 from pytest_retort.agents.gateway.log import combined
-from pytest_retort.agents.logs.credit import credited
+from pytest_retort.agents.logs.credit import counts_a_reply, credited
 from pytest_retort.agents.logs.errors import ended_by
 from pytest_retort.agents.protocol import Agent, Job
 from pytest_retort.errors import BenchError
@@ -68,7 +68,7 @@ class Connection:
         workspace, usage, seal = self.job.workspace, attempt.usage, self.job.workspace.seal
         if not (seal and refused and attempt.ending in SCORED_ENDINGS):
             return None
-        if usage.turns or usage.tokens or usage.cost_usd or seal.passed_listed():
+        if counts_a_reply(usage) or seal.passed_listed():
             return None
         if not self.agent.inspect(self.job.cell).calls_model or has_changed_anything(workspace):
             return None

@@ -41,6 +41,10 @@ def substitution(asked: str | None, usage: Usage) -> Stop | None:
     return None
 
 
+def counts_a_reply(usage: Usage) -> bool:
+    return bool(usage.turns or usage.tokens or usage.cost_usd)
+
+
 def credited(
     attempt: Attempt, asked: str | None, *, shows_replies: bool, hint: str = ""
 ) -> Attempt:
@@ -75,7 +79,7 @@ def rechecked(launch: Launch, log: Path, trajectory: Path) -> Launch:
 
 def _was_answered(attempt: Attempt, shows_replies: bool) -> bool:
     usage = attempt.usage
-    if usage.turns or usage.tokens or usage.cost_usd:
+    if counts_a_reply(usage):
         return True
     if shows_replies:
         return any(step.source == "agent" for step in attempt.steps)
